@@ -1,0 +1,106 @@
+"""Named segments on a grid, whatever file or image they came from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from tsshapeseg.errors import InputError
+from tsshapeseg.geometry import Grid, Region
+from tsshapeseg.geometry.volume import SAME_GRID_VOXELS
+
+MAX_SEGMENTS = 5000
+WHOLE_NUMBER_TOLERANCE = 0.01  # labels stored with a scale factor come back as 0.99999
+
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    """`colour` is red, green and blue from 0 to 1. `tags` are Slicer's segment tags."""
+
+    name: str
+    region: Region
+    colour: tuple[float, ...] | None = None
+    tags: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    """Segments may overlap. `cropped` says that the grid may be any part of its scan's, as Slicer saves it."""
+
+    grid: Grid
+    segments: tuple[Segment, ...]
+    cropped: bool = False
+
+    @classmethod
+    def of_labels(cls, labels: np.ndarray, grid: Grid) -> "Segmentation":
+        """One segment for each value of a (k, j, i) array. Zero and NaN are background."""
+        regions = label_regions(labels)
+        names = {value: "Lesions" if len(regions) == 1 else f"Label {value}" for value in regions}
+        return cls(grid, tuple(Segment(names[value], region) for value, region in regions.items()))
+
+    @property
+    def union(self) -> Region:
+        regions = [segment.region for segment in self.segments]
+        return regions[0] if len(regions) == 1 else Region.union(regions, 3)
+
+    def only(self, names: list[str]) -> "Segmentation":
+        known = [segment.name for segment in self.segments]
+        if missing := [name for name in names if name not in known]:
+            raise InputError(f"There is no segment {missing[0]!r}. The segments are: {', '.join(known) or 'none'}.")
+        return replace(self, segments=tuple(segment for segment in self.segments if segment.name in names))
+
+    def on(self, grid: Grid, what: str = "The mask") -> "Segmentation":
+        """The same voxels on a grid that differs only in the order and direction of its axes, or by cropping."""
+        exact = np.linalg.inv(grid.ijk_to_lps) @ self.grid.ijk_to_lps
+        turn, shift = np.rint(exact[2::-1, 2::-1]).astype(int), np.rint(exact[2::-1, 3]).astype(int)
+        drift = np.abs(exact[2::-1, 2::-1] - turn) @ self.grid.shape + np.abs(exact[2::-1, 3] - shift)
+        corners = np.sort([shift, turn @ np.subtract(self.grid.shape, 1) + shift], axis=0)
+        same_extent = (corners[0] == 0).all() and (corners[1] + 1 == grid.shape).all()
+        if drift.max() >= SAME_GRID_VOXELS or (turn @ turn.T != np.eye(3)).any() or not (same_extent or self.cropped):
+            grid.require_match(self.grid, what)
+        segments = tuple(replace(each, region=_turned(each.region, turn, shift)) for each in self.segments)
+        for each in segments:
+            if each.region.mask.size and (min(each.region.origin) < 0 or (each.region.end > grid.shape).any()):
+                raise InputError(f"{what} reaches outside the image, in segment {each.name!r}. Is it another scan's?")
+        return Segmentation(grid, segments)
+
+
+def _turned(region: Region, turn: np.ndarray, shift: np.ndarray) -> Region:
+    mask = np.flip(region.mask.transpose(np.abs(turn).argmax(axis=1)), tuple(np.flatnonzero(turn.sum(axis=1) < 0)))
+    return Region(mask, tuple((np.minimum(turn @ region.origin, turn @ (region.end - 1)) + shift).tolist()))
+
+
+def label_regions(labels: np.ndarray) -> dict[int, Region]:
+    """Each label value's voxels. Refuses what is plainly a scan or a probability map."""
+    if labels.dtype.kind == "f" and np.isnan(labels.min()):
+        labels = np.where(np.isnan(labels), 0, labels)
+    drawn = Region.of(labels)
+    if not drawn.mask.size:
+        return {}
+    labels = labels[drawn.box]
+    values = np.unique(labels[drawn.mask]).astype(float)
+    whole = np.rint(values)
+    if len(values) == 1 and 0 < values[0] < np.inf:
+        return {max(int(whole[0]), 1): drawn}
+    if values[0] < -WHOLE_NUMBER_TOLERANCE or values[-1] >= 2**31:
+        raise InputError(f"Its values run from {values[0]:g} to {values[-1]:g}, so it is not a mask. Is it the scan?")
+    if (fractions := values[np.abs(values - whole) > WHOLE_NUMBER_TOLERANCE]).size:
+        raise InputError(
+            f"It holds fractions such as {fractions[len(fractions) // 2]:.3g}, so it is a probability map or a scan, "
+            "not a mask. Threshold it first."
+        )
+    whole = np.unique(whole[whole > 0]).astype(int)
+    inside = labels[drawn.mask]
+    if len(whole) > MAX_SEGMENTS or (len(whole) > 16 and np.mean(inside[1:] != inside[:-1]) > 0.6):
+        raise InputError(
+            f"It holds {len(whole):,} different values that change from voxel to voxel, so it is a probability map or "
+            f"a scan, not a mask of at most {MAX_SEGMENTS:,} labels. Threshold it first."
+        )
+    from scipy.ndimage import find_objects
+
+    ranks = np.zeros(labels.shape, np.min_scalar_type(len(whole)))
+    ranks[drawn.mask] = np.searchsorted(whole, np.rint(inside.astype(float)), "right")
+    return {
+        int(whole[at]): Region.of(ranks[box] == at + 1, np.add(drawn.origin, [side.start for side in box]).tolist())
+        for at, box in enumerate(find_objects(ranks))
+    }
