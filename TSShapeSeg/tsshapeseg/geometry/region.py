@@ -99,3 +99,16 @@ class Region:
 
 def corner_of(box: Box) -> tuple[int, ...]:
     return tuple(side.start for side in box)
+
+
+def pieces(region: Region) -> list[Region]:
+    """The connected parts of a region; elements that share a corner are joined."""
+    from scipy import ndimage  # a third of a second that reading a file should not pay
+
+    if not region.mask.size:
+        return []
+    labels, _ = ndimage.label(region.mask, np.ones((3,) * region.mask.ndim, bool))
+    return [
+        Region(labels[box] == label, tuple(np.add(region.origin, corner_of(box)).tolist()))
+        for label, box in enumerate(ndimage.find_objects(labels), 1)
+    ]

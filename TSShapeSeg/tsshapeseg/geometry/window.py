@@ -91,14 +91,24 @@ class Window:
         )
         return upper * (1 - down) + lower * down
 
+    def holds(self, xy: np.ndarray) -> np.ndarray:
+        return ((xy >= (self.xs[0], self.ys[0])) & (xy <= (self.xs[-1], self.ys[-1]))).all(axis=-1)
+
+    def resample(self, values: np.ndarray, other: "Window") -> np.ndarray:
+        """Values given at the cells, interpolated at another window's; zero beyond this one."""
+        down, across = _linear(self.ys, other.ys, beyond=-9), _linear(self.xs, other.xs, beyond=-9)
+        return down @ values @ across.T
+
     def to_pixels(self, values: np.ndarray, box: Box) -> np.ndarray:
         """Values given at the cells, interpolated at the pixels of a box."""
-        down, across = (
-            np.maximum(1 - np.abs(np.interp(np.arange(side.start, side.stop), cells, order)[:, None] - order), 0)
-            for side, cells in zip(box, (self.ys, self.xs), strict=True)
-            for order in [np.arange(len(cells))]
-        )
-        return down @ values @ across.T
+        pixels = Window.of_box(box)
+        return _linear(self.ys, pixels.ys) @ values @ _linear(self.xs, pixels.xs).T
+
+
+def _linear(cells: np.ndarray, at: np.ndarray, beyond: float | None = None) -> np.ndarray:
+    """Interpolation weights (at, cells). Positions outside the cells count as cell index `beyond`, or as the rim."""
+    order = np.arange(len(cells), dtype=np.float32)
+    return np.maximum(1 - np.abs(np.interp(at, cells, order, beyond, beyond).astype(np.float32)[:, None] - order), 0)
 
 
 def _tents(cells: np.ndarray) -> tuple[int, np.ndarray]:

@@ -1,0 +1,1 @@
+"""Rendered 3D scans with known lesions. They stand in for the kinds of scan that may not be trained on."""
