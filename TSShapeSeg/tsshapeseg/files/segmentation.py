@@ -11,16 +11,18 @@ from tsshapeseg.geometry.volume import SAME_GRID_VOXELS
 
 MAX_SEGMENTS = 5000
 WHOLE_NUMBER_TOLERANCE = 0.01  # labels stored with a scale factor come back as 0.99999
+COLOURS = ((0.95, 0.35, 0.25), (0.2, 0.75, 0.95), (0.98, 0.8, 0.2), (0.3, 0.8, 0.45), (0.8, 0.5, 0.95))
 
 
 @dataclass(frozen=True, eq=False)
 class Segment:
-    """`colour` is red, green and blue from 0 to 1. `tags` are Slicer's segment tags."""
+    """`colour` is red, green and blue from 0 to 1. `tags` and `id` are Slicer's."""
 
     name: str
     region: Region
     colour: tuple[float, ...] | None = None
     tags: Mapping[str, str] = field(default_factory=dict)
+    id: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +44,16 @@ class Segmentation:
     def union(self) -> Region:
         regions = [segment.region for segment in self.segments]
         return regions[0] if len(regions) == 1 else Region.union(regions, 3)
+
+    def colour(self, at: int) -> tuple[float, ...]:
+        return self.segments[at].colour or COLOURS[at % len(COLOURS)]
+
+    def labels(self) -> np.ndarray:
+        """A (k, j, i) array of each segment's place, from 1. Where segments overlap, the earlier one shows."""
+        labels = np.zeros(self.grid.shape, np.min_scalar_type(len(self.segments)))
+        for at, segment in reversed(list(enumerate(self.segments))):
+            labels[segment.region.box][segment.region.mask] = at + 1
+        return labels
 
     def only(self, names: list[str]) -> "Segmentation":
         known = [segment.name for segment in self.segments]

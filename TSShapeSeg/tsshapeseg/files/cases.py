@@ -1,0 +1,68 @@
+"""A batch's list of cases."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+
+from tsshapeseg.errors import InputError
+from tsshapeseg.files.atomic import PathName
+from tsshapeseg.files.limits import MAX_CASES, read_text
+from tsshapeseg.files.reading import naming
+from tsshapeseg.files.tables import Row, read_rows
+
+FILE_COLUMNS = ("image", "points", "mask", "reference", "earlier_mask", "earlier_image")
+COHORT_TABLE = "cohort.csv"
+_RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|cohort\.csv", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Case:
+    """`earlier` names the case of the earlier visit, if that is in the same list."""
+
+    name: str
+    image: Path | None = None
+    points: Path | None = None
+    mask: Path | None = None
+    reference: Path | None = None
+    earlier_mask: Path | None = None
+    earlier_image: Path | None = None
+    earlier: str = ""
+    preset: str = ""
+
+    @property
+    def folder(self) -> str:
+        """The name, made fit for any file system."""
+        safe = re.sub(r'[<>:"/\\|?*\x00-\x1f]|^\.|[. ]$', "_", unicodedata.normalize("NFC", self.name))
+        return "_" * bool(_RESERVED.fullmatch(safe)) + safe
+
+
+def read_cases(path: PathName) -> list[Case]:
+    """Paths are relative to the list. A case with no name is called after its row: case-1, case-2 and so on."""
+    with naming(path):
+        optional = ("case", "earlier", "preset", *FILE_COLUMNS)
+        rows = read_rows(read_text(Path(path)), [("image", "points"), ("mask",)], optional, MAX_CASES)
+        if not rows:
+            raise InputError("It lists no cases.")
+        cases = [_case(row, at + 1, Path(path).absolute().parent) for at, row in enumerate(rows)]
+        names = {case.name for case in cases}
+        lines: dict[str, int] = {}
+        for case, row in zip(cases, rows, strict=True):
+            if lines.setdefault(case.folder.casefold(), row.line) != row.line:
+                first = lines[case.folder.casefold()]
+                raise InputError(f"The cases on lines {first} and {row.line} would share the folder {case.folder}.")
+            if case.earlier and (case.earlier == case.name or case.earlier not in names):
+                raise InputError(f"Line {row.line}: earlier must name another case of the list, not {case.earlier!r}.")
+        return cases
+
+
+def _case(row: Row, number: int, base: Path) -> Case:
+    def locate(text: str) -> Path:
+        if "\0" in text:
+            raise InputError(f"Line {row.line} holds a NUL character.")
+        path = Path(text.strip('"').replace("\\", "/"))
+        return path.expanduser() if path.parts[:1] == ("~",) else base / path
+
+    files = {column: locate(row[column]) for column in FILE_COLUMNS if row[column]}
+    preset = str(locate(row["preset"])) if row["preset"].lower().endswith(".npz") else row["preset"].lower()
+    return Case(row["case"] or f"case-{number}", **files, earlier=row["earlier"], preset=preset)
