@@ -17,3 +17,8 @@ Progress = Callable[[float], None]
 
 def no_progress(done: float) -> None:
     """The default `Progress`."""
+
+
+def part_of(progress: Progress, at: int, count: int) -> Progress:
+    """The progress of the job at place `at` among `count` equal ones."""
+    return lambda done: progress((at + done) / count)

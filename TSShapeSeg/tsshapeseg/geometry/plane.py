@@ -1,5 +1,6 @@
 """One slice of a scan: which it is, and its pixels."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,6 +9,15 @@ from numpy.typing import ArrayLike
 from tsshapeseg.errors import InputError
 from tsshapeseg.geometry.region import Region
 from tsshapeseg.geometry.volume import Volume
+
+
+def _as_point(point: ArrayLike, volume: Volume) -> np.ndarray:
+    """On a scan of one slice, (i, j) will do."""
+    try:
+        array = np.asarray(point, float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"A point must be numbers (i, j, k), not {point!r}.") from error
+    return np.append(array, 0) if array.shape == (2,) and volume.grid.shape[0] == 1 else array
 
 
 @dataclass(frozen=True)
@@ -23,7 +33,7 @@ class Plane:
         """The slice that holds a point. Refuses a point outside the scan."""
         if axis not in (0, 1, 2):
             raise InputError(f"axis must be 0, 1 or 2, not {axis!r}.")
-        point, size = np.asarray(point, float), (*volume.grid.shape[::-1], volume.frames)
+        point, size = _as_point(point, volume), (*volume.grid.shape[::-1], volume.frames)
         if point.shape not in ((3,), (4,)):
             raise InputError(f"A point must be (i, j, k) or (i, j, k, t), not {point.tolist()}.")
         if len(point) == 3 and volume.frames > 1:
@@ -102,6 +112,13 @@ class Slice:
         """Another slice of the stack; past an end, the last one."""
         return replace(self, plane=replace(self.plane, index=min(max(index, 0), self.count - 1)))
 
+    def sections_of(self, region: Region) -> Iterator[tuple["Slice", Region]]:
+        """Each slice of the stack in which a 3D region has something, with all that it has there."""
+        across = 2 - self.plane.axis
+        for view in map(self.at, range(region.origin[across], region.end[across])):
+            if section := view.plane.cut(region):
+                yield view, section
+
     def allowed_in(self, box: tuple[slice, ...]) -> np.ndarray:
         """Where drawing is allowed in a (rows, columns) box that lies within the slice."""
         if self.allowed is None:
@@ -111,7 +128,7 @@ class Slice:
 
     def xy_of(self, point: ArrayLike) -> np.ndarray:
         """A point of this slice as xy. Refuses one outside the scan or on another slice."""
-        point = np.asarray(point, float)
+        point = _as_point(point, self.volumes[0])
         if point.shape == (3,) and self.volumes[0].frames > 1:
             point = np.append(point, self.plane.frame)
         plane = Plane.through(point, self.plane.axis, self.volumes[0])

@@ -112,3 +112,15 @@ def pieces(region: Region) -> list[Region]:
         Region(labels[box] == label, tuple(np.add(region.origin, corner_of(box)).tolist()))
         for label, box in enumerate(ndimage.find_objects(labels), 1)
     ]
+
+
+def depth_in(mask: np.ndarray, spacing: Sequence[float] | np.ndarray | None = None) -> np.ndarray:
+    """Each element's distance to the nearest one outside the mask; beyond the array is outside."""
+    from scipy import ndimage
+
+    return ndimage.distance_transform_edt(np.pad(mask, 1), spacing)[(slice(1, -1),) * mask.ndim]
+
+
+def deepest(region: Region) -> np.ndarray:
+    """The element furthest inside a region, as xy or (i, j, k)."""
+    return np.add(np.unravel_index(depth_in(region.mask).argmax(), region.mask.shape), region.origin)[::-1] * 1.0

@@ -1,0 +1,1 @@
+"""Carrying drawn slices through a lesion, and through time."""

@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from tsshapeseg.errors import InputError
+from tsshapeseg.files import read_volume
+from tsshapeseg.files.sources import as_frames
 from tsshapeseg.geometry import Plane, Region, Slice, Volume
 from tsshapeseg.geometry.region import pieces
 
@@ -39,11 +41,12 @@ class LabelledScan:
 
     def sections(self, least_pixels: int = 1) -> Iterator[tuple[Slice, Region]]:
         """Each connected section in the axial slices."""
-        axis = self.volume.grid.axis_of("axial")
-        for lesion in self.lesions:
-            for index in range(lesion.origin[2 - axis], lesion.end[2 - axis]):
-                view = self.view(axis, index)
-                yield from ((view, piece) for piece in pieces(view.plane.cut(lesion)) if piece.count >= least_pixels)
+        for view, section in self.slices():
+            yield from ((view, piece) for piece in pieces(section) if piece.count >= least_pixels)
+
+    def slices(self) -> Iterator[tuple[Slice, Region]]:
+        """Each axial slice that has a lesion, with all that is drawn on it."""
+        return self.view(self.volume.grid.axis_of("axial"), 0).sections_of(Region.of(self.mask))
 
 
 def read_scans(folder: str | PathLike[str]) -> list[LabelledScan]:
@@ -51,24 +54,19 @@ def read_scans(folder: str | PathLike[str]) -> list[LabelledScan]:
 
     Each labelled frame of a 4D case is a scan of its own.
     """
-    from tsshapeseg.files import read_volume
-
     scans = []
     for case in sorted(path for path in Path(folder).glob("[!.]*") if path.is_dir()):
-        image, mask = (read_volume(_only(case, stem)) for stem in ("image", "mask"))
-        image.grid.require_match(mask.grid, f"The mask of {case.name}")
-        if mask.frames != image.frames:
-            raise InputError(f"The mask of {case.name} has {mask.frames} frames, and its image {image.frames}.")
-        if not mask.voxels.any():
+        image = read_volume(_only(case, "image"))
+        frames = [frame.union for frame in as_frames(_only(case, "mask"), image=image)]
+        if len(frames) != image.frames:
+            raise InputError(f"The mask of {case.name} has one frame, and its image {image.frames}.")
+        if not any(frames):
             raise InputError(f"The mask of {case.name} is empty.")
-        if mask.voxels.dtype.kind == "f" and (mask.voxels % 1).any():
-            raise InputError(f"The mask of {case.name} holds fractions, like a probability map. Threshold it first.")
+        patient = case.name.split("_visit")[0]
         scans += [
-            LabelledScan(
-                case.name, case.name.split("_visit")[0], Volume(image.frame(t), image.grid), mask.frame(t) != 0
-            )
-            for t in range(image.frames)
-            if mask.frame(t).any()
+            LabelledScan(case.name, patient, Volume(image.frame(t), image.grid), drawn.full(image.grid.shape))
+            for t, drawn in enumerate(frames)
+            if drawn
         ]
     if not scans:
         raise InputError(f"{folder} holds no cases. Each is a folder with an image and a mask, such as image.nii.gz.")

@@ -19,7 +19,7 @@ from tsshapeseg.training.scans import LabelledScan
 Source = Callable[[np.random.Generator], tuple[LabelledScan, int]]
 """Makes a scan to learn from, and says which kind of preset it teaches."""
 
-SCANS_AT_HAND = 96
+POOL = 96  # scans at hand
 LESSONS_A_SCAN = 24
 CROSS_ENTROPY_WEIGHT = 4.0
 
@@ -43,14 +43,14 @@ def loss_and_slope(inside: np.ndarray, truth: np.ndarray) -> tuple[float, np.nda
     return float(loss), slope / len(inside)
 
 
-def _readers(source: Source, rng: np.random.Generator, scans_at_hand: int) -> Iterator[_Reader]:
+def _readers(source: Source, rng: np.random.Generator, pool: int) -> Iterator[_Reader]:
     scans: list[tuple[LabelledScan, int]] = []
     while True:
         scan, kind = source(rng)
         if not scan.lesions:
             continue
-        scans = [*scans[1 - scans_at_hand :], (scan, kind)]
-        for _ in range(LESSONS_A_SCAN * len(scans) // scans_at_hand + 1):
+        scans = [*scans[1 - pool :], (scan, kind)]
+        for _ in range(LESSONS_A_SCAN * len(scans) // pool + 1):
             scan, kind = scans[rng.integers(len(scans))]
             across = len(scan.mask) > 15 and rng.random() < 0.08
             steps = lesson(scan, int(rng.integers(2)) if across else 2, rng)
@@ -66,10 +66,10 @@ def learn(
     rng: np.random.Generator,
     *,
     batch: int,
-    scans_at_hand: int = SCANS_AT_HAND,
+    pool: int = POOL,
 ) -> Iterator[tuple[Weights, float]]:
     """Takes one step at each learning rate, and yields the weights, which it goes on changing, and the loss."""
-    optimiser, arrivals = Optimiser(weights), _readers(source, rng, scans_at_hand)
+    optimiser, arrivals = Optimiser(weights), _readers(source, rng, pool)
     readers = [next(arrivals) for _ in range(4 * batch)]
     for rate in rates:
         chosen = rng.choice(len(readers), batch, replace=False)
