@@ -56,7 +56,7 @@ def refine(
     for looks in range(1, MOST_LOOKS + 1):
         inside = yield Question(Task.REFINE, view, window, click, boundary, previous)
         previous = belief = Belief.at(window, inside, click)
-        if not len(boundary):
+        if not len(boundary) and window.lookup(belief.chance, click) > 0.9:
             click = _centre_of(belief)  # so that it hardly matters where in the lesion the click was
         window = close_window(view, np.vstack([belief.corners(), click, boundary]))
         zoom = np.ptp(window.xs) / np.ptp(belief.window.xs)

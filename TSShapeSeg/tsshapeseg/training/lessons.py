@@ -35,7 +35,7 @@ LONGEST_RUN = 8
 
 def lesson(scan: LabelledScan, axis: int, rng: np.random.Generator) -> Lesson:
     teach = _pick([_outline, _follow, _trace, _match], np.array([0.42, 0.28, 0.22, 0.08]), rng)
-    lesion = _pick(scan.lesions, scan.lesion_sizes**0.55, rng)
+    lesion = _pick(scan.lesions, scan.lesion_sizes**0.45, rng)
     return teach(scan, lesion, axis, rng)
 
 
@@ -50,7 +50,7 @@ def _section(
     index = _pick(range(len(areas)), (areas / areas.max()) ** size_bias, rng) + lesion.origin[2 - axis]
     view = scan.view(axis, index)
     parts = pieces(view.plane.cut(lesion))
-    return view, _pick(parts, np.array([part.count for part in parts]) ** (0.4 + size_bias), rng)
+    return view, _pick(parts, np.array([part.count for part in parts]) ** (0.1 + size_bias), rng)
 
 
 def _alone(view: Slice) -> Slice:
@@ -120,6 +120,7 @@ def _trace(scan: LabelledScan, lesion: Region, axis: int, rng: np.random.Generat
         true = true_boundary(truth, view.shape)
         true = np.roll(true, rng.integers(len(true)), axis=0)[:: rng.choice([-1, 1])]
         span = max(int(len(true) * rng.choice([0.5, rng.uniform(0.04, 0.5)], p=[0.2, 0.8])), 1)
+        span *= rng.random() > 0.05  # a free run asks with no target ahead
         tip = 0 if rng.random() < 0.3 else int(rng.integers(len(true) - span))
         kept = true[: tip + 1].copy()
         if tip > 2:  # a kept path is smoother than the true one, and a little off between its anchors

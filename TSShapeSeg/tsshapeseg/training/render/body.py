@@ -41,9 +41,13 @@ def liver(rng: np.random.Generator) -> LabelledScan:
     paint(image, step(organ + canvas.between(0, 4) + 3 * canvas.noise(30)), canvas.between(-1, 0))
     tissue = level + canvas.between(0.01, 0.05) * canvas.noise(25) + canvas.between(0.01, 0.06) * canvas.noise(4)
     host = tissue + canvas.tubes(canvas.between(10, 24), canvas.scale(1.5, 4.5)) * canvas.between(-0.15, 0.9)
+    for _ in range(rng.integers(3)):  # gall bladder, fat and large vessels lie against the liver, and are not lesions
+        radius = canvas.scale(5, 22)
+        part, box, centre = canvas.near(canvas.anywhere(np.abs(organ) < radius), 2.5 * radius)
+        paint(host[box], step(part.blob(centre, radius, 0.1, 0.45)), rng.choice([-0.7, 0.1, level + 0.6]))
     if canvas.chance(0.3):
         paint(host, step(1.5 - 40 * np.abs(canvas.noise(45))) * step(canvas.noise(30) - 0.5, 0.1), -0.4)
-    mask, contrast = np.zeros(canvas.shape, bool), canvas.sign(0.1) * canvas.scale(0.2, 0.8)
+    mask, contrast = np.zeros(canvas.shape, bool), canvas.sign(0.13) * canvas.scale(0.16, 0.8)
     for number in range(rng.integers(3, 8)):
         radius = largest if number == 0 else canvas.scale(3.5, max(0.6 * largest, 7))
         vacant = (organ > (0 if canvas.chance(0.5) else 0.7 * radius)) & ~mask
@@ -54,11 +58,11 @@ def liver(rng: np.random.Generator) -> LabelledScan:
         paint(host[box], step(depth, edge), tissue[box] + inside)
         if part.chance(0.5):
             organ[box] = np.maximum(organ[box], np.minimum(depth, organ[box] + 0.4 * radius))
-        drawn = part.as_drawn(depth, radius, part.between(0.2, 0.7) + 0.02 * radius, part.between(-0.3, 1.9))
+        drawn = part.as_drawn(depth, radius, part.between(0.2, 0.7) + 0.02 * radius, part.between(-0.3, 1.7 + 0.05 * radius))
         mask[box] |= drawn & (organ[box] > 0)
     paint(image, step(organ, 0.6), host)
-    image = canvas.blur(image, canvas.between(0.4, 1.1), canvas.between(0.3, 0.6))
-    image += canvas.grain() * min(canvas.scale(0.06, 0.3), abs(contrast) * 1.1)
+    image = canvas.blur(image, canvas.between(0.4, 1.1), canvas.between(0.3, 0.75))
+    image += canvas.grain() * min(canvas.scale(0.06, 0.34), abs(contrast) * 1.3)
     if canvas.chance(0.6):
         image = np.clip(image, canvas.between(-1.6, 0), level + canvas.between(0.4, 1.5))
     return canvas.scan("liver", image, mask)

@@ -10,7 +10,7 @@ from tsshapeseg.training.render.canvas import Canvas, blur_matrix, paint, separa
 from tsshapeseg.training.scans import LabelledScan
 
 # Grey matter and fluid, as ranges, relative to white matter.
-CONTRASTS = {"flair": ((1.08, 1.4), (0.1, 0.4)), "t2": ((1.2, 1.6), (2.2, 3.4)), "t1": ((0.7, 0.92), (0.2, 0.45))}
+CONTRASTS = {"flair": ((1.08, 1.4), (0.1, 0.4)), "t2": ((1.2, 1.6), (2.2, 3.4)), "t1": ((0.7, 1.0), (0.2, 0.7))}
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +34,7 @@ class Brain:
 def rendered_brain(canvas: Canvas, contrast: str, zoom: float = 1) -> Brain:
     grey, fluid = (canvas.between(*limits) for limits in CONTRASTS[contrast])
     middle = np.array(canvas.shape) / 2 + canvas.rng.normal(0, 22 * zoom, 3) / canvas.spacing
+    middle[0] += canvas.between(-50, 50) * zoom / canvas.thickness * canvas.chance(0.4)  # near the top of the head
     head = canvas.blob(middle, canvas.between(55, 80) * zoom, 0.025, 0.12)
     fold = canvas.between(5, 8.5) * zoom
     to_sulcus = np.abs(canvas.noise(fold)) * fold
@@ -56,18 +57,19 @@ def rendered_brain(canvas: Canvas, contrast: str, zoom: float = 1) -> Brain:
 
 def real_brain(rng: np.random.Generator, scan: LabelledScan, contrast: str) -> Brain:
     """Part of a real FLAIR scan with its lesions painted over, or a likeness of a T1 scan made from it."""
-    start = [rng.integers(int(0.3 * n), int(0.6 * n)) for n in scan.mask.shape[:1]]
+    start = [rng.integers(int(0.2 * n), int(0.68 * n)) for n in scan.mask.shape[:1]]
     start += [rng.integers(max(n // 2 - 90, 0), max(n // 2 - 30, 1)) for n in scan.mask.shape[1:]]
-    skip = int(rng.choice([1, 1, 2]))
+    skip = int(rng.choice([1, 1, 1, 2]))
     box = (slice(start[0], start[0] + 36 * skip, skip), *(slice(at, at + 120) for at in start[1:]))
     image = scan.volume.voxels[box].astype(np.float32)
     canvas = Canvas(rng, image.shape, skip)
-    image /= np.median(image[image > 0.5 * image.mean()])
+    image /= np.median(image[image >= 0.5 * image.mean()]) or 1
     paint(image, np.minimum(2.5 * canvas.blur(scan.mask[box], 1), 1), 0.97 + 0.04 * canvas.noise(2))
     smooth = canvas.blur(image, 0.8)
     tissue, white = step(smooth - 0.6, 0.05), step(0.13 - np.abs(smooth - 0.92), 0.03)
     if contrast == "t1":
-        image = np.minimum(image * canvas.between(0.8, 1), 1 - canvas.between(0.3, 0.9) * (image - 0.92)) * (image > 0)
+        image = np.minimum(image * canvas.between(0.8, 1), 1 - canvas.between(0.1, 0.9) * (image - 0.92)) * (image > 0)
+        image = np.maximum(image, 0) ** canvas.between(0.4, 1)
     return Brain(canvas, contrast, image, tissue, white, (canvas.blur(1 - tissue, 3) - 0.5) * 8)
 
 
@@ -103,42 +105,61 @@ def plaques(rng: np.random.Generator, shapes: Sequence[Region]) -> LabelledScan:
 def glioma(rng: np.random.Generator, hosts: Sequence[LabelledScan]) -> LabelledScan:
     """An enhancing core on T1, or the whole tumour with its oedema on FLAIR or T2. `hosts` are real FLAIR scans."""
     contrast = str(rng.choice(list(CONTRASTS), p=[0.46, 0.06, 0.48]))
-    if hosts and contrast != "t2" and rng.random() < 0.6:
+    if hosts and contrast != "t2" and rng.random() < 0.7:
         brain = real_brain(rng, hosts[rng.integers(len(hosts))], contrast)
     else:
-        brain = rendered_brain(Canvas.random(rng, 124, rng.choice([1, 1, 1, 2, 3, 5])), contrast)
+        brain = rendered_brain(Canvas.random(rng, 124, rng.choice([1, 1, 1, 1, 2, 4])), contrast)
     canvas, mask = brain.canvas, np.zeros(brain.image.shape, bool)
+    within = (brain.image > 0) & (canvas.blur(brain.tissue, 3) > 0.3)
     if contrast == "t1":
         vessels = canvas.tubes(canvas.between(8, 16), canvas.between(1, 2)) * (1 - 0.85 * brain.white)
-        brain.image[:] += vessels * (brain.image > 0) * canvas.between(0.3, 1.3)
-    for radius in (canvas.between(10, 27), canvas.scale(3, 10))[: rng.integers(1, 3)]:
-        part, box, centre = canvas.near(canvas.anywhere(brain.tissue > 0.9), 3.2 * radius)
-        image, within = brain.image[box], (brain.image[box] > 0) & (part.blur(brain.tissue[box], 3) > 0.3)
-        core = part.blob(centre, radius * 0.85, part.scale(0.07, 0.26), 0.22, int(rng.integers(4)))
-        shifted = centre + rng.normal(0, 0.3 * radius, 3) / part.spacing
-        oedema = part.blob(
-            shifted, radius * part.between(0.9, 1.4), part.between(0.12, 0.33), 0.25, int(rng.integers(3))
-        )
-        oedema = np.minimum(oedema, oedema * 0.6 + (brain.white[box] - 0.8) * radius * part.between(0.1, 0.7))
-        oedema = np.maximum(np.minimum(oedema, (brain.tissue[box] - 0.5) * 6), core + 0.5)
-        wall = part.scale(1.3, 2 + 0.3 * radius) * np.exp(part.between(0.2, 0.7) * part.noise(part.scale(3, 9)))
-        necrosis = step(core - wall, part.scale(0.4, 1.2)) * part.chance(0.85 if radius > 8 else 0.5)
-        if part.chance(0.5):
-            necrosis *= step(part.noise(part.scale(3, 8)) + part.between(0, 1.2), 0.2)
-        mottle = part.noise(part.scale(2, 6))
-        if contrast == "t1":
-            paint(image, step(oedema, 1.2) * within * 0.8, part.between(0.68, 0.95))
-            glow = part.scale(0.35, 1.4) * np.exp(0.25 * part.noise(radius)) * (1 + part.between(0.05, 0.3) * mottle)
-            paint(image, step(core, part.between(0.3, 0.7)) * within, 1 + glow)
-            paint(image, necrosis * within, part.between(0.45, 1) + 0.07 * mottle)
-            drawn = part.as_drawn(core, 0.5 * radius, part.between(0.2, 0.7), part.between(0, 1))
-        else:
-            glow = part.scale(0.4, 1.3) * np.exp(0.18 * part.noise(radius) + part.between(0.02, 0.1) * mottle)
-            edge = part.between(0.5, 1.6) * np.exp(0.5 * part.noise(radius))
-            paint(image, step(oedema - 0.5, edge) * within * part.between(0.8, 1), 1 + glow)
-            tumour = 1 + glow * (part.between(0.3, 1.15) + part.between(0.05, 0.3) * mottle)
-            paint(image, step(core - 1, 0.9) * within, tumour)
-            paint(image, necrosis * within * step(core - 2) * part.chance(0.6), 1 + glow * part.between(-0.5, 1.4))
-            drawn = part.as_drawn(oedema, 0.4 * radius, part.between(0.3, 1), part.between(-0.2, 1.2))
-        mask[box] |= drawn & within
-    return brain.scanned("glioma", mask, canvas.scale(0.01, 0.06))
+        meninges = (1 - canvas.blur(brain.image > 0, 1)) * np.maximum(canvas.noise(8), 0) * canvas.between(0, 3)
+        brain.image[:] += (vessels + meninges) * within * canvas.between(0.3, 1.3)
+    centre, radius = canvas.anywhere(brain.tissue > 0.9), canvas.scale(7, 27)
+    glow = canvas.scale(0.22, 1.4) if contrast == "t1" else canvas.scale(0.3, 1.3)
+    # Tumours have small, faint outliers, and one of those is not to be mistaken for the mass beside it.
+    for _ in range(rng.integers(4)):
+        away = rng.normal(size=3) * (0.5, 1, 1)
+        beside = centre + away / np.linalg.norm(away) * (radius * canvas.between(1.2, 1.9) + 3) / canvas.spacing
+        if (beside > 0).all() and (beside < canvas.shape).all():
+            _paint_glioma(brain, within, mask, beside, canvas.scale(2.5, 7), glow * canvas.scale(0.15, 1))
+    _paint_glioma(brain, within, mask, centre, radius, glow)
+    brain.image[:] *= 1 + canvas.between(0, 0.1) * canvas.noise(40)
+    return brain.scanned("glioma", mask, canvas.scale(0.01, 0.07))
+
+
+def _paint_glioma(
+    brain: Brain, within: np.ndarray, mask: np.ndarray, centre: np.ndarray, radius: float, glow: float
+) -> None:
+    part, box, centre = brain.canvas.near(centre, 3.2 * radius)
+    rng, image, within = part.rng, brain.image[box], within[box]
+    core = part.blob(centre, radius * 0.85, part.scale(0.07, 0.26), 0.25, int(rng.integers(5)))
+    shifted = centre + rng.normal(0, 0.3 * radius, 3) / part.spacing
+    oedema = part.blob(shifted, radius * part.between(0.9, 1.4), part.between(0.12, 0.33), 0.25, int(rng.integers(3)))
+    oedema = np.minimum(oedema, oedema * 0.6 + (brain.white[box] - 0.8) * radius * part.between(0.1, 0.7))
+    oedema = np.maximum(np.minimum(oedema, (brain.tissue[box] - 0.5) * 6), core + 0.5)
+    wall = part.scale(1.3, 2 + 0.3 * radius) * np.exp(part.between(0.2, 0.7) * part.noise(part.scale(3, 9)))
+    necrosis = step(core - wall, part.scale(0.4, 1.2)) * within * part.chance(0.85 if radius > 8 else 0.5)
+    if part.chance(0.5):
+        necrosis *= step(part.noise(part.scale(3, 8)) + part.between(0, 1.2), 0.2)
+    if part.chance(0.3):  # several cavities, with enhancing walls between them
+        necrosis *= step(np.abs(part.noise(0.7 * radius + 2)) * (0.7 * radius + 2) - part.between(0.7, 2))
+    mottle = part.noise(part.scale(2, 6))
+    if brain.contrast == "t1":
+        paint(image, step(oedema, 1.2) * within * 0.8, part.between(0.68, 1))
+        patchy = np.exp(part.between(0.15, 0.5) * part.noise(0.7 * radius)) * (1 + part.between(0.05, 0.3) * mottle)
+        paint(image, step(core, part.between(0.3, 0.8)) * within, 1 + glow * patchy)
+        paint(image, necrosis, part.between(0.45, 1.05) + 0.07 * mottle)
+        drawn = part.as_drawn(core, 0.5 * radius, part.between(0.2, 0.8), part.between(0, 1.1))
+    else:
+        glows = glow * np.exp(0.22 * part.noise(radius) + part.between(0.02, 0.12) * mottle)
+        edge = part.between(0.5, 1.6) * np.exp(0.5 * part.noise(radius))
+        fading = 1 - part.between(0, 0.7) * step(-core - 0.1 * radius, 0.12 * radius + 0.5)
+        cover = step(oedema - 0.5, edge) * within
+        paint(image, cover * part.between(0.3, 1), 1)
+        image += cover * glows * fading
+        tumour = 1 + glows * (part.between(0.3, 1.3) + part.between(0.05, 0.3) * mottle)
+        paint(image, step(core - 1, 0.9) * within, tumour)
+        paint(image, necrosis * step(core - 2) * part.chance(0.6), 1 + glows * part.between(-0.5, 1.4))
+        drawn = part.as_drawn(oedema, 0.4 * radius, part.between(0.3, 1.1), part.between(-0.2, 1.2))
+    mask[box] |= drawn & within
