@@ -1,11 +1,18 @@
 """Slices with a known shape in them, and evidence that knows the answer."""
 
+from functools import cache
+
 import numpy as np
 
 from tsshapeseg.evidence.cover import window_along, window_around
 from tsshapeseg.evidence.field import Field
 from tsshapeseg.geometry import Grid, Plane, Region, Slice, Volume
+from tsshapeseg.geometry.polygon import rasterise
+from tsshapeseg.priors import fit_priors
+from tsshapeseg.priors.gaussian_process import GaussianProcess
+from tsshapeseg.priors.model import shapes_of
 
+KNOWN_GP = GaussianProcess(0.15, 10.0, 0.01)
 SIZE = 96
 CENTRE = np.array([47.3, 48.6])
 
@@ -54,3 +61,14 @@ class KnownEvidence:
 
     def along(self, view, kept, target):
         return self._field(window_along(view, kept, target))
+
+
+def drawn_sections(model, count, radius_pixels, seed=0):
+    """Shapes from a series model, drawn on pixels of 0.5 mm."""
+    loops = shapes_of(model.sample(count, np.random.default_rng(seed)), np.full(count, radius_pixels))
+    return [(rasterise([loop + 3 * radius_pixels], (999, 999)), (0.5, 0.5)) for loop in loops]
+
+
+@cache
+def known_priors():
+    return fit_priors(drawn_sections(KNOWN_GP, 100, 15), np.random.default_rng(0))

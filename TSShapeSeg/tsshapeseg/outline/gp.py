@@ -1,0 +1,52 @@
+"""Gaussian-process regression on the rays, with corrections as noise-free observations (Shepherd 2009, 8.5)."""
+
+import numpy as np
+from scipy import special
+
+from tsshapeseg.outline.rays import CLICK_ERROR, Estimate, Rays, weights
+from tsshapeseg.priors.gaussian_process import GaussianProcess, draw
+from tsshapeseg.priors.model import SeriesPriors
+from tsshapeseg.priors.series import ANGLES, POINTS
+from tsshapeseg.settings import Settings
+
+SCALE_ERROR = 0.2
+
+
+def estimate(
+    casts: list[Rays], priors: SeriesPriors, settings: Settings, rng: np.random.Generator, draws: int
+) -> Estimate:
+    """The posterior mean about each centre is one particle, weighed by image and shape together (8.24)."""
+    image, shape = weights(settings.image_weight)
+    particles = []
+    for rays in casts:
+        mean, covariance = _posterior(rays, priors.gp, shape / image)
+        radii = np.maximum(rays.scale * (1 + mean), rays.radii[0])
+        typical = POINTS * priors.gp.score(radii / radii.mean() - 1)
+        particles.append((image * rays.fit(radii) + shape * typical + rays.centre_score, rays, radii, covariance))
+    _, rays, radii, covariance = max(particles, key=lambda particle: particle[0])
+    # One Gaussian a ray forgets a second peak, and a misfit; the whole profile restores them to the doubt.
+    deviation = rays.scale * np.sqrt(np.maximum(np.diag(covariance), 0) + priors.gp.amplitude**2)
+    chances = special.softmax(
+        rays.pinned_score - 0.5 * ((rays.radii - radii[:, None]) / deviation[:, None]) ** 2, axis=1
+    )
+    others = draw(radii, covariance * rays.scale**2, draws, rng) if draws else np.empty((0, POINTS))
+    return Estimate(rays, radii, chances, np.maximum(others, rays.radii[0]))
+
+
+def _posterior(rays: Rays, gp: GaussianProcess, distrust: float) -> tuple[np.ndarray, np.ndarray]:
+    seen = rays.peaks / rays.scale - 1
+    if not distrust:
+        return seen, np.diag((rays.widths / rays.scale) ** 2)
+    variances = distrust * ((rays.widths / rays.scale) ** 2 + gp.noise**2)
+    angles, radii = rays.pins.T
+    # A correction that contradicts the image discredits the rays beside it, which would otherwise force a ripple.
+    for angle, radius in rays.pins:
+        beside = gp.kernel(ANGLES - angle) / gp.amplitude**2
+        variances += 4 * (beside * (radius - np.interp(angle, ANGLES, rays.peaks, period=2 * np.pi)) / rays.scale) ** 2
+    return gp.posterior(
+        np.concatenate([ANGLES, angles]),
+        np.concatenate([seen, radii / rays.scale - 1]),
+        np.concatenate([variances, np.full(len(radii), 1e-4)]),
+        CLICK_ERROR,
+        SCALE_ERROR,
+    )

@@ -1,0 +1,54 @@
+"""The simple descriptors that the shape models are compared with, and the shapes that they should reject.
+
+Shepherd 2009, 7.4.2 and 7.4.3.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tsshapeseg.priors.series import to_loop
+
+MOST_PERIODS = 10
+
+
+def smoothness(loop: np.ndarray) -> np.ndarray:
+    """The mean cosine of the turns between a loop's steps, as a descriptor of one number."""
+    headings = np.angle((np.roll(loop, -1, axis=0) - loop) @ [1, 1j])
+    return np.cos(headings - np.roll(headings, 1)).mean(keepdims=True)
+
+
+def fourier(radii: np.ndarray, harmonics: int) -> np.ndarray:
+    """The first cosine and sine coefficients of (..., n) radii. The zeroth sine is always 0, and is left out."""
+    coefficients = np.fft.rfft(radii)[..., :harmonics] / radii.shape[-1]
+    return np.concatenate([coefficients.real, coefficients.imag[..., 1:]], axis=-1)
+
+
+@dataclass(frozen=True, eq=False)
+class DescriptorModel:
+    """A normal distribution over a descriptor (7.17, 7.18)."""
+
+    mean: np.ndarray
+    covariance: np.ndarray
+
+    @classmethod
+    def fit(cls, descriptors: np.ndarray) -> "DescriptorModel":
+        covariance = np.atleast_2d(np.cov(descriptors.T))
+        return cls(descriptors.mean(axis=0), covariance + 1e-9 * np.eye(len(covariance)))
+
+    def score(self, descriptors: np.ndarray) -> np.ndarray:
+        """The log density of each row."""
+        offsets = descriptors - self.mean
+        distances = (offsets * np.linalg.solve(self.covariance, offsets.T).T).sum(axis=1)
+        return -0.5 * (distances + np.linalg.slogdet(2 * np.pi * self.covariance)[1])
+
+
+def noisy_circle(radii: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """A loop of `count` independent radii with the mean and deviation of a real contour's, in pixels."""
+    return to_loop(np.maximum(rng.normal(radii.mean(), radii.std(), count), 0.1))
+
+
+def noisy_sinusoid(radii: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """A loop of 1 to 10 lobes over the range of a real contour's radii, in pixels, with one pixel of noise."""
+    wave = np.sin(rng.integers(1, MOST_PERIODS + 1) * np.linspace(0, 2 * np.pi, count, endpoint=False))
+    return to_loop(np.maximum(radii.min() + np.ptp(radii) * (1 + wave) / 2 + rng.standard_normal(count), 0.1))
