@@ -58,6 +58,13 @@ def read_dicom(path: Path) -> Volume:
         return Volume(voxels if len(voxels) > 1 else voxels[0], grid, seconds if seconds > 0 else 1.0)
 
 
+def identity(path: Path) -> dict[str, str]:
+    """Who was scanned, and when."""
+    header = _header(path) if path.is_file() else next(filter(None, map(_header, series_files(path))), None)
+    keywords = {"Patient": "PatientName", "Patient ID": "PatientID", "Study date": "StudyDate"}
+    return {label: str(header.get(keyword) or "") for label, keyword in keywords.items()} if header else {}
+
+
 def _header(file: Path) -> pydicom.Dataset | None:
     try:
         header = pydicom.dcmread(file, stop_before_pixels=True)

@@ -63,18 +63,24 @@ class Segmentation:
 
     def on(self, grid: Grid, what: str = "The mask") -> "Segmentation":
         """The same voxels on a grid that differs only in the order and direction of its axes, or by cropping."""
-        exact = np.linalg.inv(grid.ijk_to_lps) @ self.grid.ijk_to_lps
-        turn, shift = np.rint(exact[2::-1, 2::-1]).astype(int), np.rint(exact[2::-1, 3]).astype(int)
-        drift = np.abs(exact[2::-1, 2::-1] - turn) @ self.grid.shape + np.abs(exact[2::-1, 3] - shift)
+        turn, shift, exact = lattice_map(self.grid, grid)
         corners = np.sort([shift, turn @ np.subtract(self.grid.shape, 1) + shift], axis=0)
         same_extent = (corners[0] == 0).all() and (corners[1] + 1 == grid.shape).all()
-        if drift.max() >= SAME_GRID_VOXELS or (turn @ turn.T != np.eye(3)).any() or not (same_extent or self.cropped):
+        if not (exact and (same_extent or self.cropped)):
             grid.require_match(self.grid, what)
         segments = tuple(replace(each, region=_turned(each.region, turn, shift)) for each in self.segments)
         for each in segments:
             if each.region.mask.size and (min(each.region.origin) < 0 or (each.region.end > grid.shape).any()):
                 raise InputError(f"{what} reaches outside the image, in segment {each.name!r}. Is it another scan's?")
         return Segmentation(grid, segments)
+
+
+def lattice_map(source: Grid, target: Grid) -> tuple[np.ndarray, np.ndarray, bool]:
+    """The whole-number map `turn @ (k, j, i) + shift` between two grids, and whether their voxels do coincide."""
+    matrix = np.linalg.inv(target.ijk_to_lps) @ source.ijk_to_lps
+    turn, shift = np.rint(matrix[2::-1, 2::-1]).astype(int), np.rint(matrix[2::-1, 3]).astype(int)
+    drift = np.abs(matrix[2::-1, 2::-1] - turn) @ source.shape + np.abs(matrix[2::-1, 3] - shift)
+    return turn, shift, bool(drift.max() < SAME_GRID_VOXELS and (turn @ turn.T == np.eye(3)).all())
 
 
 def _turned(region: Region, turn: np.ndarray, shift: np.ndarray) -> Region:

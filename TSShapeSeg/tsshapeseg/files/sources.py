@@ -57,8 +57,8 @@ def as_segmentation(
     return _distinctly_named(frames[(frame or 0) % len(frames)])
 
 
-def name_of(labels: "Labels") -> str:
-    return os.fspath(labels) if isinstance(labels, str | os.PathLike) else "The mask"
+def name_of(labels: object, otherwise: str = "The mask") -> str:
+    return os.fspath(labels) if isinstance(labels, str | os.PathLike) else otherwise
 
 
 def _distinctly_named(segmentation: Segmentation) -> Segmentation:

@@ -2,6 +2,7 @@
 
 TERMINOLOGY_TAG = "TerminologyEntry"
 
+_CONTEXT = "Segmentation category and type - DICOM master list"
 _ABNORMAL = "SCT^49755003^Morphologically Altered Structure"
 _TUMOUR = _ABNORMAL, "SCT^108369006^Neoplasm"
 _BY_PRESET = {
@@ -13,5 +14,5 @@ _BY_PRESET = {
 
 def terminology(preset: str = "general") -> str:
     """The value of `TERMINOLOGY_TAG` for what a preset outlines."""
-    category, kind = _BY_PRESET.get(preset, (_ABNORMAL, "SCT^52988006^Lesion"))
-    return f"Segmentation category and type - DICOM master list~{category}~{kind}~^^~Anatomic codes - DICOM master list~^^~^^"  # noqa: E501
+    category, kind = _BY_PRESET.get(preset, (_ABNORMAL, "SCT^4147007^Mass"))
+    return f"{_CONTEXT}~{category}~{kind}~^^~Anatomic codes - DICOM master list~^^~^^"

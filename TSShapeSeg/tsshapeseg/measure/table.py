@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from tsshapeseg import __version__
 from tsshapeseg.files.sources import as_segmentation, as_volume
 from tsshapeseg.files.tables import csv_text
-from tsshapeseg.geometry import Grid, Region
+from tsshapeseg.geometry import Grid, Region, Volume
 from tsshapeseg.measure.components import overlaps
 from tsshapeseg.measure.index import LesionIndex
 from tsshapeseg.measure.lesion import COLUMNS, Lesion, ShapePrior
@@ -131,3 +131,9 @@ def measure_lesions(
         index.reset(segment.region, segment.tags.get(STATE_TAG, ""))
         lesions += index.lesions(segment.name)
     return LesionTable(tuple(lesions), segmentation.grid, settings, tuple(each.name for each in segmentation.segments))
+
+
+def as_table(
+    labels: "Labels | LesionTable", image: Volume | None, settings: Settings, grid: Grid | None
+) -> LesionTable:
+    return labels if isinstance(labels, LesionTable) else measure_lesions(labels, image, settings=settings, grid=grid)
