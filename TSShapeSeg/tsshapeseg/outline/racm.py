@@ -26,9 +26,9 @@ Pull = Callable[[np.ndarray, float], np.ndarray]
 def estimate(
     casts: list[Rays], priors: SeriesPriors, settings: Settings, rng: np.random.Generator, draws: int
 ) -> Estimate:
-    """From a circle about the centre whose rays promise most. It has no posterior to draw from."""
+    """From a circle about the likeliest centre. It has no posterior to draw from."""
     image, shape = weights(settings.image_weight)
-    rays = max(casts, key=lambda rays: rays.pinned_score.max(axis=1).sum() + rays.centre_score)
+    rays = casts[0]
     if settings.racm_prior == "gp":
         pull, groups = _gp_pull(rays, priors.gp), [slice(None)]
     else:

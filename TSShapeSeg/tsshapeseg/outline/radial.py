@@ -1,6 +1,7 @@
 """The thesis's engines, which draw star-shaped outlines from any evidence and a shape prior."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +12,8 @@ from tsshapeseg.evidence.field import Field
 from tsshapeseg.evidence.terrain import Terrain, aspect
 from tsshapeseg.geometry import Contour, Region, Slice
 from tsshapeseg.outline import gp, langevin, racm
-from tsshapeseg.outline.pins import pinned
+from tsshapeseg.outline.doubt import confirmed, region_doubt, tolerance
+from tsshapeseg.outline.pins import pulled
 from tsshapeseg.outline.rays import Estimate, cast
 from tsshapeseg.priors import ShapePriors
 from tsshapeseg.priors.series import ANGLES, POINTS, to_loop
@@ -36,24 +38,22 @@ def outlines(
     count: int = 1,
 ) -> tuple[Contour, ...]:
     """The best outline, then up to `count - 1` plausible others that differ from it and from each other."""
-    if engine not in ENGINES:
-        raise InputError(f"A radial engine must be one of {', '.join(ENGINES)}, not {engine!r}.")
     click, through = np.asarray(centre_xy, float) * aspect(view), np.reshape(through_xy, (-1, 2)) * aspect(view)
-    rng = np.random.default_rng(seed)
+    points = settings.boundary_points if engine == "langevin" else POINTS
+    terrain, rng = Terrain(field, view, settings.generosity), np.random.default_rng(seed)
 
-    def estimated(level_error: float, draws: int) -> Estimate:
-        casts = cast(Terrain(field, view, settings.generosity + level_error), click, through)
+    def estimated(terrain: Terrain, draws: int) -> Estimate:
+        casts = cast(terrain, click, through, priors.calibrated.log_scale)
         return ENGINES[engine](casts, priors.calibrated, settings, rng, draws)
 
-    def candidates() -> Iterator[tuple[Estimate, np.ndarray]]:
-        best = estimated(0, DRAWS if count > 1 else 0)
-        yield best, best.radii
-        yield from ((other, other.radii) for other in (estimated(error, 0) for error in LEVEL_ERRORS))
-        yield from ((best, radii) for radii in best.draws)
+    def candidates() -> Iterator[Estimate]:
+        yield (best := estimated(terrain, DRAWS if count > 1 else 0))
+        yield from (estimated(Terrain(field, view, settings.generosity + error), 0) for error in LEVEL_ERRORS)
+        yield from (replace(best, radii=radii) for radii in best.draws)
 
     found: list[Contour] = []
-    for estimate, radii in candidates():
-        contour = _contour(view, estimate, radii, through, settings.boundary_points if engine == "langevin" else POINTS)
+    for estimate in candidates():
+        contour = _contour(terrain, estimate, through, points)
         if not contour.section and not found:
             contour = _one_pixel(view, np.asarray(centre_xy, float))
         if contour.section and all(contour.section.dice(other.section) < SAME_DICE for other in found):
@@ -63,16 +63,24 @@ def outlines(
     return tuple(found)
 
 
-def _contour(view: Slice, estimate: Estimate, radii: np.ndarray, through: np.ndarray, points: int) -> Contour:
-    """Doubt is the posterior chance that the boundary is off by more than a pixel, or a tenth of the lesion's scale."""
+def _contour(terrain: Terrain, estimate: Estimate, through: np.ndarray, points: int) -> Contour:
+    radii = _round_the_loop(estimate.radii, np.linspace(0, 2 * np.pi, points, endpoint=False))
+    loop = pulled(estimate.rays.centre + to_loop(radii), through, np.ones(2))
+    # Region evidence errs alike on neighbouring rays, so a posterior that multiplies them is too sure of itself.
+    doubt = _ray_doubt(estimate, loop) if terrain.inside is None else region_doubt(terrain, loop)
+    return Contour.of_loop(terrain.view, loop / terrain.aspect, doubt=confirmed(doubt, loop, through))
+
+
+def _ray_doubt(estimate: Estimate, loop: np.ndarray) -> np.ndarray:
+    """The posterior chance that the boundary crosses a ray further from the outline than the tolerance."""
     rays = estimate.rays
-    tolerance, gap = max(1.0, 0.1 * rays.scale), rays.radii[1] - rays.radii[0]
-    far = np.clip((np.abs(rays.radii - radii[:, None]) - tolerance) / gap + 0.5, 0, 1)
-    doubt = ndimage.gaussian_filter1d((estimate.chances * far).sum(axis=1), 1, mode="wrap")
-    angles = np.linspace(0, 2 * np.pi, points, endpoint=False)
-    radii, doubt = (np.interp(angles, ANGLES, each, period=2 * np.pi) for each in (radii, np.clip(doubt, 0, 1)))
-    loop, doubt = pinned(rays.centre + to_loop(radii), doubt, through)
-    return Contour.of_loop(view, loop / aspect(view), doubt=doubt)
+    excess = (np.abs(rays.radii - estimate.radii[:, None]) - tolerance(loop)) / (rays.radii[1] - rays.radii[0])
+    doubt = ndimage.gaussian_filter1d((estimate.chances * np.clip(excess + 0.5, 0, 1)).sum(axis=1), 1, mode="wrap")
+    return _round_the_loop(np.minimum(doubt, 1), np.angle((loop - rays.centre) @ [1, 1j]))
+
+
+def _round_the_loop(values: np.ndarray, angles: np.ndarray) -> np.ndarray:
+    return np.interp(angles, ANGLES, values, period=2 * np.pi)
 
 
 def _one_pixel(view: Slice, xy: np.ndarray) -> Contour:

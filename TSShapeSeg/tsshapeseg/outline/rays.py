@@ -8,15 +8,19 @@ from scipy import ndimage, special
 
 from tsshapeseg.errors import InputError
 from tsshapeseg.evidence.terrain import Terrain
-from tsshapeseg.priors.series import ANGLES, DIRECTIONS, POINTS, STEP
+from tsshapeseg.priors.series import ANGLES, DIRECTIONS, POINTS, STEP, log_normal
 
 SAMPLES = 96
 CLICK_ERROR = 0.25  # of the scale (8.1.2)
 CROSS = np.array([(0, 0), (1, 0), (0, 1), (-1, 0), (0, -1)])
-FIRST_PEAK = 0.7  # share of a ray's strongest edge that makes an earlier peak count
+FIRST_PEAK = 0.8  # share of a ray's strongest edge that makes an earlier peak count
 HALF_MAXIMUM_WIDTH = 2.355  # of a Gaussian, in standard deviations
 OFF_PEAK = 0.02  # likelihood of a boundary away from any peak: rays do miss
 NATS_A_PIXEL = 2.0  # what one pixel of sure region evidence along a ray is worth, for a small lesion
+RING_WIDTH = 0.3  # deviation of the logarithm of the radius, round a ring of edges
+RING_WEIGHT = 3.0  # of a ring's support, against the prior on scale
+PEAK_SPREAD = 1.0  # deviation of the logarithm of one radius about the scale
+FUNNEL = 0.8  # how fast a correction loses its hold on the rays beside it, in radii a radian
 BALANCED_WEIGHT = 0.7  # the image weight at which image and shape both count as they stand
 
 
@@ -38,11 +42,14 @@ class Rays:
 
     @cached_property
     def pinned_score(self) -> np.ndarray:
-        """With each correction in place of what the image says on its ray."""
+        """With each correction in place of what the image says on its ray, and pulling on the rays beside it."""
         score = self.score.copy()
         for angle, radius in self.pins:
             ray, width = round(angle / STEP) % POINTS, self.radii[1] - self.radii[0]
-            score[ray] = np.interp(radius, self.radii, score[ray]) - 2 * ((self.radii - radius) / width) ** 2
+            score[ray] = np.interp(radius, self.radii, score[ray])
+            apart = np.abs((np.arange(POINTS) - ray + POINTS // 2) % POINTS - POINTS // 2) * STEP
+            deviation = width / 2 + FUNNEL * max(radius, self.scale) * (apart + apart**2)
+            score -= 0.5 * ((self.radii - radius) / deviation[:, None]) ** 2
         return score
 
     def fit(self, radii: np.ndarray) -> float:
@@ -53,7 +60,9 @@ class Rays:
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """An engine's answer: a radius on each ray, and (POINTS, SAMPLES) chances of where the boundary crosses it."""
+    """An engine's answer: a radius on each ray, (POINTS, SAMPLES) chances of where the boundary crosses it, and
+    other series of radii drawn from its posterior.
+    """
 
     rays: Rays
     radii: np.ndarray
@@ -66,12 +75,25 @@ def weights(image_weight: float) -> tuple[float, float]:
     return image_weight / BALANCED_WEIGHT, (1 - image_weight) / (1 - BALANCED_WEIGHT)
 
 
-def cast(terrain: Terrain, click: np.ndarray, through: np.ndarray) -> list[Rays]:
-    """Rays from the click, and from other likely centres round the middle of what those rays find."""
+def summary(score: np.ndarray, radii: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each ray's best radius, and the deviation about it."""
+    peaks = radii[score.argmax(axis=1)]
+    spread = (special.softmax(score, axis=1) * (radii - peaks[:, None]) ** 2).sum(axis=1)
+    return peaks, np.sqrt(spread + (radii[1] - radii[0]) ** 2 / 12)
+
+
+def cast(terrain: Terrain, click: np.ndarray, through: np.ndarray, log_scale: tuple[float, float]) -> list[Rays]:
+    """Rays from likely centres: first the middle of what rays from the click find, then round it, last the click.
+
+    `log_scale` is the prior's mean and deviation of the logarithm of a lesion's scale in millimetres.
+    """
     profile = _EdgeProfile(terrain) if terrain.inside is None else _RegionProfile(terrain, click, through)
     reach = np.abs([terrain.corner - click, terrain.corner + terrain.size - click]).max()
-    radii = np.linspace(0.5, reach, 2 * SAMPLES)
-    _, peaks, _ = profile.read(click, radii, reach / 4)
+    scale = reach / 4
+    if terrain.inside is None:
+        scale = _ring(terrain, click, through, log_scale, reach)
+        reach = min(reach, 3 * scale)
+    _, peaks, _ = profile.read(click, np.linspace(0.5, reach, SAMPLES), scale)
     peaks = ndimage.median_filter(peaks, 5, mode="wrap")
     middle = click + 2 / 3 * (peaks**3 @ DIRECTIONS) / (peaks**2).sum()
     if terrain.inside is None:  # stray edges are far off, and would drag a centroid with them
@@ -107,6 +129,26 @@ def _along(terrain: Terrain, values: np.ndarray, centre: np.ndarray, radii: np.n
     return np.where(within, terrain.at(values, points), beyond)
 
 
+def _across(terrain: Terrain, centre: np.ndarray, radii: np.ndarray) -> np.ndarray:
+    """The edge where it crosses a ray squarely, down to its negative where it runs along the ray."""
+    cosine, sine = (_along(terrain, each, centre, radii, 0) for each in terrain.orientation)
+    return cosine * np.cos(2 * ANGLES)[:, None] + sine * np.sin(2 * ANGLES)[:, None]
+
+
+def _ring(
+    terrain: Terrain, click: np.ndarray, through: np.ndarray, log_scale: tuple[float, float], reach: float
+) -> float:
+    """The radius at which edges most surely surround the click. Clutter points every way, so it cancels out."""
+    logs = np.linspace(0, np.log(reach), SAMPLES)
+    support = ndimage.gaussian_filter1d(_across(terrain, click, np.exp(logs)).mean(axis=0), RING_WIDTH / logs[1])
+    # An edge is as wide at any radius, so it fills less of a larger ring.
+    score = RING_WEIGHT * (np.log(np.maximum(support, 1e-3)) + logs / 2)
+    score += log_normal(logs + np.log(terrain.view.spacing.min()), *log_scale)
+    for distance in np.linalg.norm(through - click, axis=1):
+        score += log_normal(logs, np.log(max(distance, 1)), PEAK_SPREAD)
+    return float(np.exp(logs[score.argmax()]))
+
+
 class _RegionProfile:
     """A boundary's score is the evidence that it encloses, so scores from different centres can be compared."""
 
@@ -128,9 +170,7 @@ class _RegionProfile:
         gap = radii[1] - radii[0]
         votes = np.tanh(_along(self.terrain, self.log_odds, centre, radii, -np.inf) / 2) * radii / scale
         score = (np.cumsum(votes, axis=1) - votes / 2) * gap * NATS_A_PIXEL * 10 / (scale + 5)
-        peaks = radii[score.argmax(axis=1)]
-        spread = (special.softmax(score, axis=1) * (radii - peaks[:, None]) ** 2).sum(axis=1)
-        return score, peaks, np.sqrt(spread + gap**2 / 12)
+        return score, *summary(score, radii)
 
 
 class _EdgeProfile:
@@ -146,11 +186,9 @@ class _EdgeProfile:
 
     def read(self, centre: np.ndarray, radii: np.ndarray, scale: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         terrain, order = self.terrain, np.arange(len(radii))
-        edge, cosine, sine = (
-            _along(terrain, each, centre, radii, 0) for each in (terrain.edges[0], *terrain.orientation)
-        )
         # p_on: an edge that runs along the ray cannot be the boundary of a star-shaped region.
-        edge = 0.6 * edge + 0.4 * (cosine * np.cos(2 * ANGLES)[:, None] + sine * np.sin(2 * ANGLES)[:, None])
+        edge = 0.6 * _along(terrain, terrain.edges[0], centre, radii, 0) + 0.4 * _across(terrain, centre, radii)
+        edge *= np.exp(-0.5 * (np.log(radii / scale) / PEAK_SPREAD) ** 2)
         barred = np.maximum.accumulate(_along(terrain, terrain.allowed, centre, radii, 1) < 0.5, axis=1)
         edge = np.where(barred, 0, edge)
         edge /= np.maximum(edge.max(axis=1, keepdims=True), 0.5 * np.median(edge.max(axis=1)) + 1e-9)

@@ -1,7 +1,7 @@
 """Shape priors from outlined sections (Shepherd 2009, 7.1.2), and their calibration for the pixel grid (8.4.1.2)."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,17 +9,16 @@ from numpy.typing import ArrayLike
 from tsshapeseg.errors import InputError, Progress, no_progress
 from tsshapeseg.geometry import Region
 from tsshapeseg.geometry.polygon import rasterise, region_loops
-from tsshapeseg.priors.gaussian_process import LOG_LIMITS, GaussianProcess, fit_gaussian_process
-from tsshapeseg.priors.langevin import Langevin, fit_langevin
+from tsshapeseg.priors.gaussian_process import fit_gaussian_process
+from tsshapeseg.priors.langevin import fit_langevin
 from tsshapeseg.priors.model import SeriesPriors, ShapePriors, shapes_of
 from tsshapeseg.priors.series import by_angle, by_arc_length, deepest_centre, kernel_centre, zero_mean_field
 
 FEWEST_PIXELS = 16
 FEWEST_CONTOURS = 8
 MOST_CONTOURS = 1500
-CALIBRATION_SHAPES = 150
-CALIBRATION_ROUNDS = 2
-MOST_CORRECTION = 1.5  # to any parameter, in one round
+CALIBRATION_SHAPES = 200
+CALIBRATION_ROUNDS = 3
 
 
 def fit_priors(
@@ -59,30 +58,26 @@ def fit_series(radii_mm: np.ndarray, rng: np.random.Generator) -> SeriesPriors:
 
 
 def calibrate(learned: SeriesPriors, radii_pixels: np.ndarray, rng: np.random.Generator) -> SeriesPriors:
-    """Models whose shapes, once drawn on pixels at the training sizes and measured again, are like the training set."""
+    """Both models without the effect of the pixel grid, found by drawing their own shapes at the training sizes."""
     series, scales = zero_mean_field(radii_pixels)
-    langevin, gp = learned.langevin, learned.gp
-
-    def remeasured(model: Langevin | GaussianProcess) -> np.ndarray:
-        loops = shapes_of(model.sample(CALIBRATION_SHAPES, rng), rng.choice(scales, CALIBRATION_SHAPES))
-        radii = []
-        for loop in loops - loops.min(axis=1, keepdims=True) + 1 + rng.random((len(loops), 1, 2)):
-            for drawn in region_loops(rasterise([loop], (10**6, 10**6)))[:1]:
-                if (centre := kernel_centre(drawn, 1.0)) is not None:
-                    radii.append(by_angle(drawn, centre))
-        return zero_mean_field(np.array(radii))[0] if len(radii) >= FEWEST_CONTOURS else series
-
-    def correction(wanted: ArrayLike, found: ArrayLike) -> np.ndarray:
-        return np.clip(np.divide(wanted, found), 1 / MOST_CORRECTION, MOST_CORRECTION)
-
-    for _ in range(CALIBRATION_ROUNDS):
-        drift, diffusion = correction(*(_rates(each, langevin.delay) for each in (series, remeasured(langevin))))
-        langevin = replace(
-            langevin, drift_gain=langevin.drift_gain * drift, diffusion_gain=langevin.diffusion_gain * diffusion
-        )
-        factors = correction(astuple(learned.gp), astuple(fit_gaussian_process(remeasured(gp), rng)))
-        gp = GaussianProcess(*np.clip(astuple(gp) * factors, *np.exp(LOG_LIMITS)).tolist())
+    sizes, langevin = rng.choice(scales, CALIBRATION_SHAPES), learned.langevin
+    for _ in range(CALIBRATION_ROUNDS):  # the grid's effect depends on the model, so each round refines the last
+        drawn, measured = _through_pixels(langevin.sample(CALIBRATION_SHAPES, rng), sizes, rng)
+        drift, diffusion = np.divide(_rates(drawn, langevin.delay), _rates(measured, langevin.delay))
+        langevin = replace(langevin, drift_gain=drift, diffusion_gain=diffusion)
+    drawn, measured = _through_pixels(replace(learned.gp, noise=0).sample(CALIBRATION_SHAPES, rng), sizes, rng)
+    gp = fit_gaussian_process(series, rng, grid_errors=measured - drawn)
     return SeriesPriors(langevin, gp, learned.log_scale)
+
+
+def _through_pixels(series: np.ndarray, scales: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Series as they are drawn, and as they are measured again from the pixels, about the same centre."""
+    loops, measured = shapes_of(series, scales), []
+    for loop in loops:
+        centre = rng.random(2) - np.floor(loop.min(axis=0))
+        pixels = rasterise([loop + centre], np.ceil(loop.max(axis=0) + centre + 1).astype(int)[::-1].tolist())
+        measured.append(by_angle((region_loops(pixels) or [loop + centre])[0], centre))
+    return np.linalg.norm(loops, axis=-1) / scales[:, None] - 1, np.array(measured) / scales[:, None] - 1
 
 
 def _rates(series: np.ndarray, delay: int) -> tuple[float, float]:

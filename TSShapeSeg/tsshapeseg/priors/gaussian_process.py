@@ -10,6 +10,7 @@ import numpy as np
 from tsshapeseg.priors.series import ANGLES, POINTS
 
 LOG_LIMITS = np.log([(1e-3, 0.1, 1e-3), (2, 400, 1)])  # of amplitude, roughness and noise: a flat prior between them
+HARMONICS = np.abs(np.fft.fftfreq(POINTS, 1 / POINTS))
 CHAINS, BURN_IN, DRAWS = 16, 300, 150
 
 
@@ -59,16 +60,22 @@ def draw(mean: np.ndarray, covariance: np.ndarray, count: int, rng: np.random.Ge
     return rng.multivariate_normal(mean, covariance, count, method="eigh", check_valid="ignore")
 
 
-def fit_gaussian_process(series: np.ndarray, rng: np.random.Generator) -> GaussianProcess:
+def fit_gaussian_process(
+    series: np.ndarray, rng: np.random.Generator, grid_errors: np.ndarray | None = None
+) -> GaussianProcess:
     """The posterior mean of the parameters, by Metropolis chains run side by side (7.3.2).
 
     The mean periodogram is a sufficient statistic, so a step costs the same for any number of series.
+    `grid_errors` are examples of what measuring on pixels adds to a series. With them the fit is to the shapes behind
+    the pixels, and leaves out the two lowest harmonics, which the choice of scale and centre took away.
     """
-    power = _power(series).mean(axis=0)
+    used = HARMONICS >= (0 if grid_errors is None else 2)
+    power = _power(series).mean(axis=0)[used]
+    added = 0 if grid_errors is None else _power(grid_errors).mean(axis=0)[used]
 
     def log_likelihood(logs: np.ndarray) -> np.ndarray:
         within = ((logs >= LOG_LIMITS[0]) & (logs <= LOG_LIMITS[1])).all(axis=1)
-        return np.where(within, len(series) * _log_density(power, _spectra(np.exp(logs))), -np.inf)
+        return np.where(within, len(series) * _log_density(power, _spectra(np.exp(logs))[:, used] + added), -np.inf)
 
     start = np.log(np.array([series.std(), 8, series.std() / 5]) + 1e-9) + rng.normal(0, 0.7, (CHAINS, 3))
     logs = np.clip(start, *LOG_LIMITS)

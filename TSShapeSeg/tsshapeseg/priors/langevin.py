@@ -115,13 +115,6 @@ class Langevin:
         delay, spread, drift_gain, diffusion_gain = arrays["numbers"]
         return cls(drift, diffusion, arrays["observed"], int(delay), spread, drift_gain, diffusion_gain)
 
-    @classmethod
-    def uninformed(cls, step_deviation: float) -> "Langevin":
-        """A random walk, which is smooth but knows nothing of shape (8.6.3)."""
-        diffusion = step_deviation / np.sqrt(STEP)
-        observed = np.array([[-9, 0, diffusion, 0], [9, 0, diffusion, 0]])
-        return cls(Curve(1, 0, 0, (0, 0, 0)), Curve(0, 0, 0, (diffusion,)), observed, 1, 1.0)
-
 
 def fit_langevin(series: np.ndarray) -> Langevin:
     """Direct estimation from (m, n) closed series (7.2.2); chi-squared chooses the candidates, delay and bin width."""

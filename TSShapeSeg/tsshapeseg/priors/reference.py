@@ -1,13 +1,15 @@
-"""The simple descriptors that the shape models are compared with, and the shapes that they should reject.
+"""What the shape models are compared with: simple descriptors, uninformed priors, and shapes to reject.
 
-Shepherd 2009, 7.4.2 and 7.4.3.
+Shepherd 2009, 7.4.2, 7.4.3 and 8.6.3.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tsshapeseg.priors.series import to_loop
+from tsshapeseg.priors.langevin import Curve, Langevin
+from tsshapeseg.priors.model import SeriesPriors
+from tsshapeseg.priors.series import STEP, to_loop
 
 MOST_PERIODS = 10
 
@@ -52,3 +54,15 @@ def noisy_sinusoid(radii: np.ndarray, count: int, rng: np.random.Generator) -> n
     """A loop of 1 to 10 lobes over the range of a real contour's radii, in pixels, with one pixel of noise."""
     wave = np.sin(rng.integers(1, MOST_PERIODS + 1) * np.linspace(0, 2 * np.pi, count, endpoint=False))
     return to_loop(np.maximum(radii.min() + np.ptp(radii) * (1 + wave) / 2 + rng.standard_normal(count), 0.1))
+
+
+def random_walk(diffusion: float) -> Langevin:
+    """A Langevin model with no drift, which is continuous but knows nothing of shape."""
+    observed = np.array([[-9, 0, diffusion, 0], [9, 0, diffusion, 0]])
+    return Langevin(Curve(1, 0, 0, (0, 0, 0)), Curve(0, 0, 0, (diffusion,)), observed, 1, 1.0)
+
+
+def uninformed(learned: SeriesPriors, scale_pixels: float) -> SeriesPriors:
+    """The thesis's "normal" priors for a lesion of one size: steps of a pixel, and a kernel of white noise."""
+    walk = random_walk(1 / scale_pixels / np.sqrt(STEP))
+    return SeriesPriors(walk, replace(learned.gp, roughness=1e4), learned.log_scale)
