@@ -11,6 +11,7 @@ from tsshapeseg.errors import InputError
 from tsshapeseg.files.limits import check_size
 from tsshapeseg.geometry import Grid, Volume
 
+READERS = {".nrrd": "NrrdImageIO", ".nhdr": "NrrdImageIO", ".mha": "MetaImageIO", ".mhd": "MetaImageIO"}
 _MILLIMETRES = {"": 1.0, "mm": 1.0, "cm": 10.0, "m": 1000.0, "um": 0.001, "µm": 0.001, "microns": 0.001}
 
 
@@ -21,10 +22,10 @@ class Layers(NamedTuple):
     keys: dict[str, str]
 
 
-def read_layers(path: Path, image_io: str) -> Layers:
+def read_layers(path: Path) -> Layers:
     import SimpleITK as sitk
 
-    reader = sitk.ImageFileReader()
+    reader, image_io = sitk.ImageFileReader(), READERS[path.suffix.lower()]
     reader.SetImageIO(image_io)
     reader.SetFileName(str(path))
     try:

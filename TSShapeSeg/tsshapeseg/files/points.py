@@ -15,7 +15,7 @@ from tsshapeseg.files.tables import Row, read_rows
 from tsshapeseg.geometry import Plane, Volume
 
 SPACES = ("ijk", "ras", "lps")
-OPTIONAL = ("t", "frame", "segment", "plane", "label", "id", "corrects", "defined")
+OPTIONAL = ("t", "frame", "segment", "plane", "label", "id", "corrects", "location", "defined")
 DEFAULT_SEGMENT = "Lesions"
 
 
@@ -30,6 +30,7 @@ class Click:
     axis: int = 2
     segment: str = DEFAULT_SEGMENT
     through: tuple[tuple[float, ...], ...] = ()
+    location: str = ""
     source: str = ""
 
 
@@ -56,7 +57,7 @@ def _clicks(rows: list[Row], unit: str, volume: Volume, plane: str) -> list[Clic
         with naming(source := f"{unit} {row.line}"):
             axis = volume.grid.axis_of(row["plane"].lower() or plane)
             Plane.through(point if volume.frames > 1 or point[3] else point[:3], axis, volume)
-        clicks[row.line] = Click(point, axis, row["segment"] or DEFAULT_SEGMENT, source=source)
+        clicks[row.line] = Click(point, axis, row["segment"] or DEFAULT_SEGMENT, (), row["location"], source)
         named.setdefault(row["id"] or row["label"], []).append(row.line)
     for row in (row for row in rows if row["corrects"]):
         if len(lines := named.get(row["corrects"], [])) != 1:

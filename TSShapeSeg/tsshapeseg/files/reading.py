@@ -8,13 +8,11 @@ import numpy as np
 
 from tsshapeseg.errors import InputError
 from tsshapeseg.files.atomic import PathName
-from tsshapeseg.files.itk import as_one_volume, read_layers
+from tsshapeseg.files.itk import READERS, as_one_volume, read_layers
 from tsshapeseg.files.nifti import read_nifti
 from tsshapeseg.files.segmentation import Segmentation
 from tsshapeseg.files.slicer_nrrd import has_segments, segmentation_of
 from tsshapeseg.geometry import Volume
-
-_ITK_READERS = {".nrrd": "NrrdImageIO", ".nhdr": "NrrdImageIO", ".mha": "MetaImageIO", ".mhd": "MetaImageIO"}
 
 
 @contextmanager
@@ -48,8 +46,8 @@ def read_segmentations(path: PathName) -> tuple[Segmentation, ...]:
     """One for each time frame of a .seg.nrrd or a label image."""
     with naming(path):
         path = Path(path)
-        if path.suffix.lower() in _ITK_READERS and path.is_file():
-            layers = read_layers(path, _ITK_READERS[path.suffix.lower()])
+        if path.suffix.lower() in READERS and path.is_file():
+            layers = read_layers(path)
             if has_segments(layers):
                 return (segmentation_of(layers),)
             volume = as_one_volume(layers)
@@ -65,6 +63,6 @@ def _read_volume(path: Path) -> Volume:
         return read_dicom(path)
     if path.name.lower().endswith((".nii", ".nii.gz")):
         return read_nifti(path)
-    if path.suffix.lower() in _ITK_READERS:
-        return as_one_volume(read_layers(path, _ITK_READERS[path.suffix.lower()]))
+    if path.suffix.lower() in READERS:
+        return as_one_volume(read_layers(path))
     raise InputError("It is not NIfTI (.nii, .nii.gz), NRRD (.nrrd, .nhdr), MetaImage (.mha, .mhd) or DICOM.")

@@ -1,6 +1,6 @@
 """Named segments on a grid, whatever file or image they came from."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,13 +10,14 @@ from tsshapeseg.geometry import Grid, Region
 from tsshapeseg.geometry.volume import SAME_GRID_VOXELS
 
 MAX_SEGMENTS = 5000
+FEW_LABELS = 16
 WHOLE_NUMBER_TOLERANCE = 0.01  # labels stored with a scale factor come back as 0.99999
 COLOURS = ((0.95, 0.35, 0.25), (0.2, 0.75, 0.95), (0.98, 0.8, 0.2), (0.3, 0.8, 0.45), (0.8, 0.5, 0.95))
 
 
 @dataclass(frozen=True, eq=False)
 class Segment:
-    """`colour` is red, green and blue from 0 to 1. `tags` and `id` are Slicer's."""
+    """`colour` is red, green and blue from 0 to 1. `tags` and `id` are Slicer's; a label image's ids are its values."""
 
     name: str
     region: Region
@@ -38,7 +39,7 @@ class Segmentation:
         """One segment for each value of a (k, j, i) array. Zero and NaN are background."""
         regions = label_regions(labels)
         names = {value: "Lesions" if len(regions) == 1 else f"Label {value}" for value in regions}
-        return cls(grid, tuple(Segment(names[value], region) for value, region in regions.items()))
+        return cls(grid, tuple(Segment(names[value], region, id=str(value)) for value, region in regions.items()))
 
     @property
     def union(self) -> Region:
@@ -49,17 +50,19 @@ class Segmentation:
         return self.segments[at].colour or COLOURS[at % len(COLOURS)]
 
     def labels(self) -> np.ndarray:
-        """A (k, j, i) array of each segment's place, from 1. Where segments overlap, the earlier one shows."""
+        """A (k, j, i) array of each segment's place, from 1. Where segments overlap, the smaller one shows."""
         labels = np.zeros(self.grid.shape, np.min_scalar_type(len(self.segments)))
-        for at, segment in reversed(list(enumerate(self.segments))):
+        for at, segment in sorted(enumerate(self.segments), key=lambda pair: -pair[1].region.count):
             labels[segment.region.box][segment.region.mask] = at + 1
         return labels
 
-    def only(self, names: list[str]) -> "Segmentation":
-        known = [segment.name for segment in self.segments]
-        if missing := [name for name in names if name not in known]:
+    def only(self, names: Sequence[str]) -> "Segmentation":
+        """The segments with these names or label values; all, if none is given. A label value may be absent."""
+        known, by_value = [each.name for each in self.segments], all(each.id.isdigit() for each in self.segments)
+        if missing := [name for name in names if name not in known and not (by_value and name.isdigit())]:
             raise InputError(f"There is no segment {missing[0]!r}. The segments are: {', '.join(known) or 'none'}.")
-        return replace(self, segments=tuple(segment for segment in self.segments if segment.name in names))
+        kept = (each for each in self.segments if not names or each.name in names or each.id in names)
+        return replace(self, segments=tuple(kept))
 
     def on(self, grid: Grid, what: str = "The mask") -> "Segmentation":
         """The same voxels on a grid that differs only in the order and direction of its axes, or by cropping."""
@@ -108,17 +111,24 @@ def label_regions(labels: np.ndarray) -> dict[int, Region]:
             "not a mask. Threshold it first."
         )
     whole = np.unique(whole[whole > 0]).astype(int)
-    inside = labels[drawn.mask]
-    if len(whole) > MAX_SEGMENTS or (len(whole) > 16 and np.mean(inside[1:] != inside[:-1]) > 0.6):
+    ranks = np.zeros(labels.shape, np.min_scalar_type(len(whole)))
+    ranks[drawn.mask] = np.searchsorted(whole, np.rint(labels[drawn.mask].astype(float)), "right")
+    if len(whole) > MAX_SEGMENTS or (len(whole) > FEW_LABELS and _is_shaded(ranks, drawn.mask)):
         raise InputError(
             f"It holds {len(whole):,} different values that change from voxel to voxel, so it is a probability map or "
             f"a scan, not a mask of at most {MAX_SEGMENTS:,} labels. Threshold it first."
         )
     from scipy.ndimage import find_objects
 
-    ranks = np.zeros(labels.shape, np.min_scalar_type(len(whole)))
-    ranks[drawn.mask] = np.searchsorted(whole, np.rint(inside.astype(float)), "right")
     return {
         int(whole[at]): Region.of(ranks[box] == at + 1, np.add(drawn.origin, [side.start for side in box]).tolist())
         for at, box in enumerate(find_objects(ranks))
     }
+
+
+def _is_shaded(ranks: np.ndarray, drawn: np.ndarray) -> bool:
+    """Whether most values lie mostly beside other values, as shades do and labels do not."""
+    flat, at = ranks.ravel(), np.flatnonzero(drawn)
+    own, sides = flat[at], [flat.take(at + step, mode="wrap") for step in (-1, 1)]
+    at_edge = np.any([(side != own) & (side > 0) for side in sides], axis=0)
+    return bool(np.median(np.bincount(own, at_edge)[1:] / np.bincount(own)[1:]) > 0.8)

@@ -24,14 +24,18 @@ def csv_text(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
     return stream.getvalue()
 
 
-def write_csv(path: PathName, text: str, *, overwrite: bool = True) -> None:
+def csv_bytes(text: str) -> bytes:
     """Excel needs a byte-order mark to read non-Latin names; plain ASCII goes without."""
-    write_bytes(path, text.encode("ascii" if text.isascii() else "utf-8-sig"), overwrite=overwrite)
+    return text.encode("ascii" if text.isascii() else "utf-8-sig", "replace")
+
+
+def write_csv(path: PathName, text: str, *, overwrite: bool = True) -> None:
+    write_bytes(path, csv_bytes(text), overwrite=overwrite)
 
 
 def _cell(value: Any) -> Any:
     if isinstance(value, float):
-        return f"{round(value, 9) + 0.0:.9g}"
+        return f"{round(value, 9) + 0.0:.7g}"
     if isinstance(value, str):
         return "'" * value.lstrip(" ").startswith(FORMULA_STARTS) + value.replace("\r", " ")
     return value
@@ -75,7 +79,7 @@ def read_rows(text: str, required: Sequence[Sequence[str]], optional: Sequence[s
 
 def _column_name(cell: str) -> str:
     words = re.sub(r"[\s_-]+", "_", cell.strip().strip('"').strip().lstrip("#").strip().lower())
-    return re.sub(r"_?[(\[](mm|voxels?)[)\]]$|_mm$", "", words)
+    return re.sub(r"_?[(\[](mm|voxels?)[)\]]$|_(mm|path|file)$", "", words)
 
 
 def _rows(lines: list[str], header_at: int, delimiter: str, known: list[str], limit: int) -> list[Row]:

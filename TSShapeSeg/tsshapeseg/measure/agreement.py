@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tsshapeseg.files.segmentation import Segment, Segmentation, lattice_map
-from tsshapeseg.files.sources import as_segmentation, as_volume, name_of
+from tsshapeseg.files.sources import as_volume, name_of
 from tsshapeseg.files.tables import csv_text
-from tsshapeseg.geometry import Grid, Region, Volume
+from tsshapeseg.geometry import Grid, Region
 from tsshapeseg.measure.components import overlaps, voxels_of
 from tsshapeseg.measure.lesion import Lesion
-from tsshapeseg.measure.table import LesionTable, measure_lesions
+from tsshapeseg.measure.table import LesionTable, as_table
 from tsshapeseg.settings import DEFAULTS, Settings
 
 if TYPE_CHECKING:
@@ -73,7 +73,8 @@ def evaluate(
 ) -> Agreement:
     """All segments together, against all of the reference's. Lesions under the smallest size count on neither side."""
     volume = None if image is None else as_volume(image)
-    (table, ours), (truth, theirs) = (_lesions(each, volume, settings, grid, frame) for each in (labels, reference))
+    table, truth = (as_table(each, volume, settings, grid, frame) for each in (labels, reference))
+    ours, theirs = _movable(table), _movable(truth)
     common = _common_grid(ours, theirs)
     placed = ours.on(common, name_of(labels)), theirs.on(common, name_of(reference, "The reference"))
     regions = [[lesion.region for lesion in each.segments] for each in placed]
@@ -94,16 +95,9 @@ def evaluate(
     )
 
 
-def _lesions(
-    labels: "Labels | LesionTable", image: Volume | None, settings: Settings, grid: Grid | None, frame: int | None
-) -> tuple[LesionTable, Segmentation]:
-    """The table, and its lesions as a segment each, ready to move to another grid."""
-    if isinstance(labels, LesionTable):
-        table, cropped = labels, False
-    else:
-        source = as_segmentation(labels, grid=grid, image=image, frame=frame)
-        table, cropped = measure_lesions(source, settings=settings), source.cropped
-    return table, Segmentation(table.grid, tuple(Segment(each.segment, each.region) for each in table.lesions), cropped)
+def _movable(table: LesionTable) -> Segmentation:
+    """Each lesion as a segment, ready to move to another grid."""
+    return Segmentation(table.grid, tuple(Segment(each.segment, each.region) for each in table.lesions), table.cropped)
 
 
 def _distances(wholes: list[Region], grid: Grid) -> tuple[float, float, float]:

@@ -58,7 +58,9 @@ def widest_section(region: Region, grid: Grid, axis: int) -> WidestSection:
 
     def diameter(ends_mm: np.ndarray) -> Diameter:
         start, end = grid.to_lps(plane.to_points(ends_mm @ np.linalg.inv(steps)))
-        return Diameter(float(np.linalg.norm(end - start)), (tuple(start.tolist()), tuple(end.tolist())))
+        return Diameter(
+            float(np.linalg.norm(end - start)), (tuple(start.round(6).tolist()), tuple(end.round(6).tolist()))
+        )
 
     return WidestSection(plane, diameter(longest), diameter(across), loop)
 

@@ -40,8 +40,9 @@ def report_html(
     details: Mapping[str, Any] | None = None,
     warnings: Sequence[str] = (),
     frame: int = 0,
+    series: Sequence[LesionTable] = (),
 ) -> str:
-    """`details` are further lines for the list of settings, such as the preset."""
+    """`details` are further lines for the list of settings, such as the preset. `series` has every frame's table."""
     lesions = sorted(table.lesions, key=lambda lesion: -lesion.volume_mm3)
     statuses = {
         (lesion.segment, lesion.id): change.status
@@ -55,6 +56,10 @@ def report_html(
         body.append(_totals("Segment", table.by_segment))
     if any(table.by_location):
         body.append(_totals("Location", table.by_location))
+    if len(series) > 1:
+        rows = ((t, each.count, each.load_ml) for t, each in enumerate(series))
+        body.append(f"<h2>Through time</h2><p class=note>The rest of this page is about frame {frame}.</p>")
+        body.append(_table({"Frame": "d", "Lesions": ",", "Load (mL)": ",.3f"}, rows))
     if comparison:
         body.append(_changes(comparison))
     if agreement:
@@ -114,8 +119,8 @@ def _changes(comparison: Comparison) -> str:
     )
     aligned = "rigidly registered" if comparison.registered else "taken to be aligned, not registered"
     return (
-        f"<h2>Changes since the earlier visit</h2>{_figures(figures)}<p class=note>The earlier load was {before:,.3f} mL."
-        f" The scans were {aligned}. Grown and shrunk mean a change in volume of more than "
+        f"<h2>Changes since the earlier visit</h2>{_figures(figures)}<p class=note>The earlier load was "
+        f"{before:,.3f} mL. The scans were {aligned}. Grown and shrunk mean a change in volume of more than "
         f"{comparison.change_percent:g}%.</p>{_table(columns, rows)}"
     )
 

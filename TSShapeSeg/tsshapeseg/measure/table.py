@@ -19,6 +19,11 @@ if TYPE_CHECKING:
     from tsshapeseg.files.sources import Labels, Scan
 
 STATED = ("connectivity", "min_volume_mm3", "diameter_plane")
+SHEETS = {
+    "lesions": COLUMNS,
+    "totals": ("by", "name", "count", "load_ml", "volume_mm3"),
+    "areas": ("segment", "id", "slice", "area_mm2"),
+}
 
 
 class Total(NamedTuple):
@@ -28,12 +33,13 @@ class Total(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class LesionTable:
-    """`segments` names every segment measured, so that an empty one has a total too."""
+    """`segments` names every segment, so that an empty one has a total too. `cropped` is as a `Segmentation`'s."""
 
     lesions: tuple[Lesion, ...]
     grid: Grid
     settings: Settings = DEFAULTS
     segments: tuple[str, ...] = ()
+    cropped: bool = False
 
     @property
     def count(self) -> int:
@@ -58,33 +64,39 @@ class LesionTable:
         """What every output says about how it was measured."""
         return {name: getattr(self.settings, name) for name in STATED} | {"tsshapeseg_version": __version__}
 
-    def rows(self) -> list[dict[str, Any]]:
+    def sheet(self, name: str) -> tuple[list[str], list[dict[str, Any]]]:
+        """The columns and rows of one of `SHEETS`."""
+        rows: list[dict[str, Any]]
+        if name == "lesions":
+            rows = [lesion.row() for lesion in self.lesions]
+        elif name == "totals":
+            groups = {"all": {"": Total(self.count, self.load_ml)}, "segment": self.by_segment}
+            groups["location"] = self.by_location if any(lesion.location for lesion in self.lesions) else {}
+            rows = [
+                {"by": by, "name": label, "count": count, "load_ml": load, "volume_mm3": load * 1000}
+                for by, totals in groups.items()
+                for label, (count, load) in totals.items()
+            ]
+        else:
+            rows = [
+                {"segment": lesion.segment, "id": lesion.id, "slice": index, "area_mm2": area}
+                for lesion in self.lesions
+                for index, area in lesion.areas_mm2.items()
+            ]
         stated = self.stated
-        return [lesion.row() | stated for lesion in self.lesions]
+        return [*SHEETS[name], *stated], [row | stated for row in rows]
 
     def to_csv(self) -> str:
         """One row a lesion."""
-        return csv_text([*COLUMNS, *self.stated], self.rows())
+        return csv_text(*self.sheet("lesions"))
 
     def totals_csv(self) -> str:
         """Count and load of the whole scan, of each segment and of each location."""
-        groups = {"all": {"": Total(self.count, self.load_ml)}, "segment": self.by_segment}
-        groups["location"] = self.by_location if any(lesion.location for lesion in self.lesions) else {}
-        rows = [
-            {"by": by, "name": name, "count": count, "load_ml": load, "volume_mm3": load * 1000} | self.stated
-            for by, totals in groups.items()
-            for name, (count, load) in totals.items()
-        ]
-        return csv_text(list(rows[0]), rows)
+        return csv_text(*self.sheet("totals"))
 
     def areas_csv(self) -> str:
         """One row for each slice of each lesion."""
-        rows = [
-            {"segment": lesion.segment, "id": lesion.id, "slice": index, "area_mm2": area} | self.stated
-            for lesion in self.lesions
-            for index, area in lesion.areas_mm2.items()
-        ]
-        return csv_text(["segment", "id", "slice", "area_mm2", *self.stated], rows)
+        return csv_text(*self.sheet("areas"))
 
     def _totals(self, key: Callable[[Lesion], str]) -> dict[str, Total]:
         groups: dict[str, list[Lesion]] = {}
@@ -130,10 +142,17 @@ def measure_lesions(
         index = LesionIndex(segmentation.grid, voxels, settings=settings, priors=priors)
         index.reset(segment.region, segment.tags.get(STATE_TAG, ""))
         lesions += index.lesions(segment.name)
-    return LesionTable(tuple(lesions), segmentation.grid, settings, tuple(each.name for each in segmentation.segments))
+    names = tuple(each.name for each in segmentation.segments)
+    return LesionTable(tuple(lesions), segmentation.grid, settings, names, segmentation.cropped)
 
 
 def as_table(
-    labels: "Labels | LesionTable", image: Volume | None, settings: Settings, grid: Grid | None
+    labels: "Labels | LesionTable",
+    image: Volume | None,
+    settings: Settings,
+    grid: Grid | None,
+    frame: int | None = None,
 ) -> LesionTable:
-    return labels if isinstance(labels, LesionTable) else measure_lesions(labels, image, settings=settings, grid=grid)
+    if isinstance(labels, LesionTable):
+        return labels
+    return measure_lesions(labels, image, settings=settings, grid=grid, frame=frame)
