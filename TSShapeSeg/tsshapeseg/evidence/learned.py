@@ -5,7 +5,6 @@ from functools import lru_cache
 from itertools import product
 
 import numpy as np
-from scipy import ndimage
 
 from tsshapeseg.evidence.field import Field
 from tsshapeseg.evidence.network import CELLS, ArrayOps, Weights, forward
@@ -29,6 +28,7 @@ MOST_LOOKS = 4
 SETTLED_ZOOM = 1.25
 Turn = tuple[bool, ...]
 TURNS: list[Turn] = list(product((False, True), repeat=3))
+_SQUARED_GAPS = np.subtract.outer(np.arange(CELLS), np.arange(CELLS)) ** 2
 _MOMENTS = (np.mgrid[:CELLS, :CELLS] - MIDDLE) * np.exp(-2 * RADIUS**2)
 
 
@@ -67,7 +67,8 @@ def refine(
 
 
 def _centre_of(belief: Belief) -> np.ndarray:
-    depth = ndimage.gaussian_filter(belief.chance, np.sqrt(belief.likely.sum()) / 5, mode="constant") * belief.chance
+    blur = np.exp(_SQUARED_GAPS * (-12.5 / np.count_nonzero(belief.likely)))  # a fifth of the lesion's width
+    depth = (blur @ belief.chance @ blur) * belief.chance
     return belief.window.to_xy(np.argwhere(depth >= depth.max() * (1 - 1e-4))[0, ::-1])
 
 

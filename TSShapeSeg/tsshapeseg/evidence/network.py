@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 CELLS = 48
 CHANNELS = 14
@@ -71,7 +70,7 @@ def patches(x: np.ndarray, size: int, stride: int) -> np.ndarray:
     padded[:, 1:-1, 1:-1] = x
     image, row, column, value = padded.strides
     shape = (count, rows // stride, columns // stride)
-    view = as_strided(padded, (*shape, 3, 3 * depth), (image, row * stride, column * stride, row, value))
+    view = np.ndarray((*shape, 3, 3 * depth), x.dtype, padded, 0, (image, row * stride, column * stride, row, value))
     return view.reshape(*shape, 9 * depth)
 
 

@@ -104,7 +104,7 @@ class Question:
         cell_mm = float(window.xs[CELLS // 2] - window.xs[CELLS // 2 - 1]) * view.spacing[0]
         stride, ahead = max(2, round(2.5 * cell_mm / view.thickness)), self.direction or 1
         offsets = (0, -ahead, ahead, -ahead * stride, ahead * stride)
-        images[:5] = [window.sample(view.at(view.plane.index + offset).pixels()) for offset in offsets]
+        images[:5] = window.sample_each([view.at(view.plane.index + offset).pixels() for offset in offsets])
         images[5] = self.example.window.sample(self.example.view.pixels()) if self.example else np.nan
         if self.example:
             example_mask[:] = self.example.window.cover(self.example.section)
@@ -170,7 +170,8 @@ def _normalise(images: np.ndarray, known: int, reference: np.ndarray) -> np.ndar
 
 def pixel_mm(view: Slice) -> float:
     """One length for a pixel that need not be square."""
-    return float(min(np.sqrt(view.spacing.prod()), 1.5 * view.spacing.min()))
+    across, down = view.spacing.tolist()
+    return min((across * down) ** 0.5, 1.5 * min(across, down))
 
 
 def wide_window(view: Slice, xy: np.ndarray) -> Window:

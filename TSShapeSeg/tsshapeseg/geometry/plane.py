@@ -1,7 +1,7 @@
 """One slice of a scan: which it is, and its pixels."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -110,7 +110,8 @@ class Slice:
 
     def at(self, index: int) -> "Slice":
         """Another slice of the stack; past an end, the last one."""
-        return replace(self, plane=replace(self.plane, index=min(max(index, 0), self.count - 1)))
+        plane = Plane(self.plane.axis, min(max(index, 0), self.count - 1), self.plane.frame)
+        return Slice(self.volumes, plane, self.allowed)
 
     def sections_of(self, region: Region) -> Iterator[tuple["Slice", Region]]:
         """Each slice of the stack in which a 3D region has something, with all that it has there."""

@@ -1,5 +1,6 @@
 """A small grid of cells laid over part of a slice, at whatever scale suits the lesion."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -53,11 +54,15 @@ class Window:
 
         Past its edge the slice continues as its last pixel. Cells with no finite pixel are NaN.
         """
+        return self.sample_each([pixels])[0]
+
+    def sample_each(self, slices: Sequence[np.ndarray]) -> np.ndarray:
+        """`sample` of several slices of one scan."""
         (top, down), (left, across) = (
-            _folded(*kernel, size) for kernel, size in zip(self._kernels, pixels.shape, strict=True)
+            _folded(*kernel, size) for kernel, size in zip(self._kernels, slices[0].shape, strict=True)
         )
-        crop = pixels[top : top + down.shape[1], left : left + across.shape[1]].astype(np.float32)
-        if pixels.dtype.kind != "f" or (finite := np.isfinite(crop)).all():
+        crop = np.array([each[top : top + down.shape[1], left : left + across.shape[1]] for each in slices], np.float32)
+        if slices[0].dtype.kind != "f" or (finite := np.isfinite(crop)).all():
             return down @ crop @ across.T
         with np.errstate(invalid="ignore"):
             return (down @ np.where(finite, crop, 0) @ across.T) / (down @ finite.astype(np.float32) @ across.T)
@@ -71,20 +76,24 @@ class Window:
     def to_cells(self, xy: ArrayLike) -> np.ndarray:
         """Continuous (column, row) cell indices of points; those outside go to the nearest rim."""
         xy = np.asarray(xy, float)
-        pairs = zip((xy[..., 0], xy[..., 1]), (self.xs, self.ys), strict=True)
-        return np.stack([np.interp(at, cells, np.arange(len(cells))) for at, cells in pairs], axis=-1)
+        cells = np.empty(xy.shape)
+        for axis, centres in enumerate((self.xs, self.ys)):
+            cells[..., axis] = np.interp(xy[..., axis], centres, np.arange(len(centres)))
+        return cells
 
     def to_xy(self, cells: ArrayLike) -> np.ndarray:
         cells = np.asarray(cells, float)
-        pairs = zip((cells[..., 0], cells[..., 1]), (self.xs, self.ys), strict=True)
-        return np.stack([np.interp(at, np.arange(len(centres)), centres) for at, centres in pairs], axis=-1)
+        xy = np.empty(cells.shape)
+        for axis, centres in enumerate((self.xs, self.ys)):
+            xy[..., axis] = np.interp(cells[..., axis], np.arange(len(centres)), centres)
+        return xy
 
     def lookup(self, values: np.ndarray, xy: ArrayLike) -> np.ndarray:
         """Values given at the cells, interpolated at any points."""
         cells = self.to_cells(xy)
         low = np.maximum(np.minimum(cells.astype(int), np.array(self.shape[::-1]) - 2), 0)
         high = np.minimum(low + 1, np.array(self.shape[::-1]) - 1)
-        across, down = np.moveaxis(cells - low, -1, 0)
+        across, down = cells[..., 0] - low[..., 0], cells[..., 1] - low[..., 1]
         upper, lower = (
             values[row, low[..., 0]] * (1 - across) + values[row, high[..., 0]] * across
             for row in (low[..., 1], high[..., 1])

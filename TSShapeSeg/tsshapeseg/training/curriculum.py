@@ -39,7 +39,7 @@ class Curriculum:
             (2 if self.lungs else 6, "general", body.lung),
             (21, "liver-tumour", body.liver),
             (25, "brain-tumour", lambda rng: brain.glioma(rng, self.flair)),
-            (8 if self.flair else 20, "ms-lesion", lambda rng: brain.plaques(rng, self.ms_shapes)),
+            (9 if self.flair else 20, "ms-lesion", lambda rng: brain.plaques(rng, self.ms_shapes, self.flair)),
             (5 * bool(self.hearts), "cardiac", real(self.hearts, any_plane=False)),
             (24 * bool(self.flair), "ms-lesion", real(self.flair)),
             (9 * bool(self.t2), "ms-lesion", real(self.t2)),

@@ -24,7 +24,7 @@ from tsshapeseg.evidence.prompts import (
 )
 from tsshapeseg.geometry import Grid, Plane, Region, Slice, Volume
 from tsshapeseg.geometry.polygon import level_loops
-from tsshapeseg.geometry.region import pieces
+from tsshapeseg.geometry.region import corner_of, pieces
 from tsshapeseg.training.reader import boundary_errors, click_inside, true_boundary
 from tsshapeseg.training.scans import LabelledScan
 
@@ -134,11 +134,16 @@ def _match(scan: LabelledScan, lesion: Region, axis: int, rng: np.random.Generat
     example = Example(known_view, wide_window(known_view, click_inside(known, rng)), known)
     view, truth = _section(scan, _pick(scan.lesions, scan.lesion_sizes**0.4, rng), axis, rng, size_bias=1)
     yield match_question(view, click_inside(truth, rng, 0.5), example), truth
-    # The hard negatives are places as bright as the example.
+    # The hard negatives are spots that stand out as the example does, and are as bright.
     level = np.median(known_view.pixels()[known.box][known.mask])
-    for _ in range(2):
+    polarity = np.sign(level - np.median(known_view.pixels()[known.padded_box(4, known_view.shape)])) or 1
+    for _ in range(3):
         index = tuple(rng.integers(scan.mask.shape, size=(rng.choice([40, 400, 2000]), 3)).T)
         unlike = np.where(scan.mask[index], np.inf, np.abs(scan.volume.voxels[index] - level))
-        point = np.array([along[unlike.argmin()] for along in index[::-1]])
-        view = scan.view(axis, point[axis])
-        yield match_question(view, view.plane.to_xy(point), example), Region.empty(2)
+        point = np.array([along[unlike.argmin()] for along in index])
+        box = tuple(slice(max(at - 2, 0), at + 3) for at in point)
+        if not scan.mask[box].any():
+            peak = np.unravel_index((polarity * scan.volume.voxels[box]).argmax(), scan.mask[box].shape)
+            point = np.add(corner_of(box), peak)[::-1]
+            view = scan.view(axis, point[axis])
+            yield match_question(view, view.plane.to_xy(point), example), Region.empty(2)

@@ -73,11 +73,15 @@ def real_brain(rng: np.random.Generator, scan: LabelledScan, contrast: str) -> B
     return Brain(canvas, contrast, image, tissue, white, (canvas.blur(1 - tissue, 3) - 0.5) * 8)
 
 
-def plaques(rng: np.random.Generator, shapes: Sequence[Region]) -> LabelledScan:
-    """`shapes` are whole patients' lesion masks, in voxels of about 1 mm."""
-    zoom = 1.0 if rng.random() < 0.6 else rng.uniform(1, 2.2)
-    canvas = Canvas.random(rng, 96, zoom * (1 if rng.random() < 0.65 else rng.uniform(1.5, 5)))
-    brain = rendered_brain(canvas, str(rng.choice(list(CONTRASTS), p=[0.68, 0.25, 0.07])), zoom)
+def plaques(rng: np.random.Generator, shapes: Sequence[Region], hosts: Sequence[LabelledScan] = ()) -> LabelledScan:
+    """`shapes` are whole patients' lesion masks, in voxels of about 1 mm. `hosts` are real FLAIR scans."""
+    if hosts and rng.random() < 0.4:
+        zoom, brain = 1.0, real_brain(rng, hosts[rng.integers(len(hosts))], "flair")
+    else:
+        zoom = 1.0 if rng.random() < 0.6 else rng.uniform(1, 2.2)
+        canvas = Canvas.random(rng, 96, zoom * (1 if rng.random() < 0.65 else rng.uniform(1.5, 5)))
+        brain = rendered_brain(canvas, str(rng.choice(list(CONTRASTS), p=[0.6, 0.33, 0.07])), zoom)
+    canvas = brain.canvas
     depth = np.full(canvas.shape, -4, np.float32)
     if shapes:
         patient = shapes[rng.integers(len(shapes))].mask.transpose(rng.permutation(3))
@@ -92,13 +96,14 @@ def plaques(rng: np.random.Generator, shapes: Sequence[Region]) -> LabelledScan:
         part, box, middle = canvas.near(canvas.anywhere(brain.white > 0.9), 2.5 * radius)
         depth[box] = np.maximum(depth[box], part.blob(middle, radius, part.scale(0.05, 0.25), 0.3))
     band = brain.ventricles + zoom * (canvas.between(-3, 3) + 3 * canvas.noise(8 * zoom))
-    depth = np.maximum(depth, np.minimum(band, brain.ventricles + 8 * zoom))
+    if brain.ventricles.min() < -5:  # a real brain's depths do not reach far enough out to hold a band
+        depth = np.maximum(depth, np.minimum(band, brain.ventricles + 8 * zoom))
     contrast = canvas.scale(0.3, 0.95) * {"flair": 1, "t2": 1.3, "t1": -0.5}[brain.contrast]
     level = 1 + contrast * np.exp(0.2 * canvas.noise(15 * zoom) + canvas.between(0.03, 0.2) * canvas.noise(2.5 * zoom))
     cover = step(depth, canvas.between(0.3, 0.7) * zoom)
     brain.image[:] += canvas.blur(cover, 2.5 * zoom) * brain.tissue * contrast * canvas.between(0, 0.45)
     paint(brain.image, cover * brain.tissue, level)
-    drawn = canvas.as_drawn(np.where(depth < -1.5 * zoom, -9, depth), 6 * zoom, 0.25 * zoom, canvas.between(-0.1, 0.6))
+    drawn = canvas.as_drawn(np.where(depth < -1.5 * zoom, -9, depth), 6 * zoom, 0.25 * zoom, canvas.between(-0.2, 0.4))
     return brain.scanned("plaques", drawn & (brain.tissue > 0.5), canvas.scale(0.012, 0.09))
 
 
