@@ -91,12 +91,13 @@ def train(chosen: Namespace) -> None:
     _require_suffix(chosen, ".npz")
     report = chosen.out.with_suffix(".html")
     refuse_existing([] if chosen.overwrite else [chosen.out, report])
+    scans = read_scans(chosen.data)
     with atomic_files(chosen.out.parent):  # finds a folder that cannot be written before the long work
         pass
     details = {"name": chosen.name or chosen.out.stem, "base": chosen.base, "seed": chosen.seed}
     details |= {"steps": chosen.steps} if chosen.steps else {}
     with progress_line("Training") as progress:
-        training = train_preset(read_scans(chosen.data), **details, progress=progress)
+        training = train_preset(scans, **details, progress=progress)
     training.preset.save(chosen.out, overwrite=chosen.overwrite)
     write_text(report, training.report_html, overwrite=chosen.overwrite)
     for row in training.accuracy:

@@ -15,7 +15,7 @@ from tsshapeseg.files.tables import Row, read_rows
 FILE_COLUMNS = ("image", "points", "mask", "reference", "earlier_mask", "earlier_image")
 NAME_COLUMNS = ("case", "case_id", "id")
 COHORT_TABLE = "cohort.csv"
-_RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|cohort\.csv", re.IGNORECASE)
+_RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|cohort\.csv|changed-\d+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,8 @@ class Case:
     @property
     def folder(self) -> str:
         """The name, made fit for any file system."""
-        safe = re.sub(r'[<>:"/\\|?*\x00-\x1f]|^\.|[. ]$', "_", unicodedata.normalize("NFC", self.name))
+        short = unicodedata.normalize("NFC", self.name).encode()[:200].decode(errors="ignore")
+        safe = re.sub(r'[<>:"/\\|?*\x00-\x1f]|^\.|[. ]$', "_", short)
         return "_" * bool(_RESERVED.fullmatch(safe)) + safe
 
 

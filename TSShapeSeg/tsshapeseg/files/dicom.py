@@ -11,7 +11,7 @@ import pydicom
 from pydicom.valuerep import DT, TM
 
 from tsshapeseg.errors import InputError
-from tsshapeseg.files.limits import MAX_DICOM_FILES, check_size
+from tsshapeseg.files.limits import MAX_DICOM_FILES, check_grid, check_size
 from tsshapeseg.geometry import Grid, Volume
 
 SAME_PLACE_MM = 0.05
@@ -159,7 +159,7 @@ def _stack(frames: list[_Frame]) -> tuple[list[list[_Frame]], Grid]:
         )
     matrix = np.eye(4)
     matrix[:3] = np.column_stack([*first.steps, step, places[0, 0]])
-    return stacks, Grid((len(stacks), *first.shape), matrix)
+    return stacks, check_grid(Grid((len(stacks), *first.shape), matrix))
 
 
 def _read_pixels(stacks: list[list[_Frame]], grid: Grid) -> np.ndarray:
@@ -181,7 +181,7 @@ def _read_pixels(stacks: list[list[_Frame]], grid: Grid) -> np.ndarray:
 def _decode(file: Path, rescales: set[tuple[float, float]]) -> tuple[np.ndarray, bool]:
     """SimpleITK has the JPEG codecs that pydicom lacks, but applies the first frame's rescale to all."""
     dataset = pydicom.dcmread(file)
-    if dataset.file_meta.TransferSyntaxUID.is_compressed and len(rescales) == 1:
+    if "JPEG" in dataset.file_meta.TransferSyntaxUID.name and len(rescales) == 1:
         import SimpleITK as sitk
 
         return sitk.GetArrayFromImage(sitk.ReadImage(str(file), imageIO="GDCMImageIO")), True

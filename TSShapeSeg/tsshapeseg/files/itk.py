@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tsshapeseg.errors import InputError
-from tsshapeseg.files.limits import check_size
+from tsshapeseg.files.limits import check_grid, check_size
 from tsshapeseg.geometry import Grid, Volume
 
 READERS = {".nrrd": "NrrdImageIO", ".nhdr": "NrrdImageIO", ".mha": "MetaImageIO", ".mhd": "MetaImageIO"}
@@ -35,13 +35,14 @@ def read_layers(path: Path) -> Layers:
     except RuntimeError as error:
         detail = str(error).strip().splitlines()[-1]
         raise InputError(f"It is truncated, damaged, or not what its name says ({detail})") from error
-    keys = {key: image.GetMetaData(key) for key in image.GetMetaDataKeys()}
+    keys = {key: image.GetMetaData(key) for key in image.GetMetaDataKeys() if key.isascii()}
     count = image.GetNumberOfComponentsPerPixel()
     scale = _nrrd_unit_mm(path) if image_io == "NrrdImageIO" else 1.0
     volumes = []
     for part in [sitk.VectorIndexSelectionCast(image, at) for at in range(count)] if count > 1 else [image]:
         volume = Volume.from_sitk(part)
         grid = Grid(volume.grid.shape, np.diag([scale, scale, scale, 1]) @ volume.grid.ijk_to_lps)
+        check_grid(grid)
         volumes.append(Volume(volume.voxels if volume.frames > 1 else volume.frame(0), grid, volume.frame_seconds))
     return Layers(volumes, keys)
 

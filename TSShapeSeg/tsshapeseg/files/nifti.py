@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from tsshapeseg.errors import InputError
-from tsshapeseg.files.limits import check_size
+from tsshapeseg.files.limits import check_grid, check_size
 from tsshapeseg.geometry import Grid, Volume
 
 FLIP_RAS_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
@@ -72,7 +72,8 @@ def read_nifti(path: Path) -> Volume:
         voxels *= slope
         voxels += intercept
     seconds = float(header["pixdim"][4]) * _SECONDS.get(int(header["units"]) & 56, 1.0)
-    return Volume(voxels, Grid(voxels.shape[-3:], _ijk_to_lps(header)), seconds if 0 < seconds < np.inf else 1.0)
+    grid = check_grid(Grid(voxels.shape[-3:], _ijk_to_lps(header)))
+    return Volume(voxels, grid, seconds if 0 < seconds < np.inf else 1.0)
 
 
 def _open(path: Path) -> BufferedIOBase:

@@ -124,7 +124,8 @@ def _common_grid(first: Segmentation, second: Segmentation) -> Grid:
     turn, shift, exact = lattice_map(second.grid, first.grid)
     if not exact:
         return first.grid
-    corners = [(0, 0, 0), np.subtract(first.grid.shape, 1), shift, turn @ np.subtract(second.grid.shape, 1) + shift]
+    last = turn @ np.subtract(second.grid.shape, 1) + shift
+    corners = np.array([(0, 0, 0), np.subtract(first.grid.shape, 1), shift, last])
     matrix = first.grid.ijk_to_lps.copy()
     matrix[:3, 3] = first.grid.to_lps(np.min(corners, axis=0)[::-1])
     return Grid(tuple((np.ptp(corners, axis=0) + 1).tolist()), matrix)

@@ -31,7 +31,7 @@ def lesion_picture(lesion: Lesion, grid: Grid, voxels: np.ndarray | None, plane_
     section, to_page = plane.cut(lesion.region), _to_page(grid, plane, plane_name)
     spacing = grid.spacing[plane.in_plane]
     centre = (np.add(section.origin, section.end)[::-1] - 1) / 2
-    width = max(LEAST_WIDTH_MM, 1.4 * float((section.mask.shape[::-1] * spacing).max()))
+    width = max(LEAST_WIDTH_MM, 1.4 * float((spacing * section.mask.shape[::-1]).max()))
     drawn = []
     if voxels is not None and 0 <= plane.index < voxels.shape[2 - plane.axis]:
         whole, reach = voxels[plane.key], width / 2 / spacing + 1

@@ -67,6 +67,8 @@ def examine(case: Case, options: Options = USUAL, progress: Progress = no_progre
     """Outlines the case's points or reads its mask, measures, and compares with what else it has. Writes nothing."""
     if bool(case.points) == bool(case.mask):
         raise InputError(f"A case needs points or a mask, and this has {'both' if case.mask else 'neither'}.")
+    if case.earlier_image and not case.earlier_mask:
+        raise InputError("An earlier image needs an earlier mask to go with it.")
     preset, settings = load_preset(case.preset or options.preset), options.settings
     image = read_volume(case.image) if case.image else None
     details: dict[str, Any] = _identity(case.image) if options.identify and case.image else {}

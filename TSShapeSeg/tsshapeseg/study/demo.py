@@ -45,7 +45,7 @@ def _overlay(scan: Phantom, measured: np.ndarray) -> np.ndarray:
     """The clicked slices side by side. The true outline runs just outside its voxels, the measured one just inside."""
     clicked = sorted({k for _, _, k in scan.clicks})
     pixels, truth, drawn = (
-        np.hstack(array[clicked]).repeat(ZOOM, 0).repeat(ZOOM, 1)
+        np.hstack([array[k] for k in clicked]).repeat(ZOOM, 0).repeat(ZOOM, 1)
         for array in (scan.volume.voxels, scan.truth, measured)
     )
     picture = np.dstack([grey(pixels, pixels[truth])] * 3)

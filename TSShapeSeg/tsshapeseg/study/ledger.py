@@ -32,10 +32,18 @@ class Record:
         try:
             stored = json.loads((folder / RECORD).read_bytes())
             if stored["format"] <= FORMAT:
-                return cls(stored["inputs"], dict(stored["files"]), dict(stored["row"]))
+                record = cls(stored["inputs"], stored["files"], stored["row"])
+                return record if record.checksum == stored["checksum"] else cls()
         except (OSError, ValueError, LookupError, TypeError, RecursionError):
             return cls()
         raise InputError(f"{folder} was written by a newer TSShapeSeg. Update, or choose another output folder.")
+
+    @property
+    def checksum(self) -> str:
+        return sha256(json.dumps(asdict(self)).encode()).hexdigest()
+
+    def to_bytes(self) -> bytes:
+        return json.dumps({"format": FORMAT, **asdict(self), "checksum": self.checksum}).encode()
 
     def is_intact(self, folder: Path) -> bool:
         present = {path.name: path for path in folder.iterdir() if path.is_file()}
@@ -58,7 +66,7 @@ def publish(folder: Path, files: Mapping[str, bytes], inputs: str, row: dict[str
             if not overwrite and file_digest(path) not in (old.files.get(path.name), new.files.get(path.name))
         ]
         refuse_existing(path for path in changed if path.name not in old.files)
-        for name, data in {RECORD: json.dumps({"format": FORMAT, **asdict(new)}).encode(), **files}.items():
+        for name, data in {RECORD: new.to_bytes(), **files}.items():
             (staging / name).write_bytes(data)
         aside = next(path for path in (folder / f"changed-{number}" for number in count(1)) if not path.exists())
         for path in present:

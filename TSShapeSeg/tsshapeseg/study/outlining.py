@@ -53,8 +53,8 @@ def segment_points(
             if not (contour := segmenter.outline(click.point, click.through, axis=click.axis)).section:
                 raise InputError("Nothing could be outlined there. Move the point, or take it out.")
         sections.append(_Section(number, click, contour))
-    names, notes = list(dict.fromkeys(click.segment for click in clicks)), []
-    segments = []
+    names, segments = list(dict.fromkeys(click.segment for click in clicks)), []
+    notes: list[str] = []
     for at, name in enumerate(names):
         own = [section for section in sections if section.click.segment == name]
         share = part_of(lambda done: progress(0.1 + 0.9 * done), at, len(names))
