@@ -77,7 +77,7 @@ def _levels(voxels: np.ndarray, lesions: list[Region]) -> tuple[float, float]:
             levels.append([np.median(side) for side in sides])
     surround, level = np.median(levels or [[0, 0]], axis=0)
     if surround == level:
-        raise InputError("The accepted lesions are no brighter or darker than what is round them, so none can be sought.")
+        raise InputError("The accepted lesions are no brighter or darker than their surroundings: none can be sought.")
     return float(surround), float(level)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from tsshapeseg.training.render.canvas import Canvas, blur_matrix, separable
+from tsshapeseg.training.render.canvas import Canvas, blur_matrix, paint, separable
 from tsshapeseg.training.scans import LabelledScan
 
 MOST_SLICES = 44
@@ -54,3 +54,21 @@ def rescanned(scan: LabelledScan, rng: np.random.Generator, *, any_plane: bool =
     if canvas.chance(0.45):
         image += canvas.grain() * contrast * canvas.scale(0.08, 0.6)
     return canvas.scan(scan.name, image, drawn)
+
+
+def like_t2(flair: LabelledScan, rng: np.random.Generator) -> LabelledScan:
+    """A likeness of a T2 scan, from a `rescanned` FLAIR one: fluid turns from darkest to brightest."""
+    if not flair.lesions:
+        return flair
+    image = flair.volume.voxels
+    canvas = Canvas(rng, image.shape, float(flair.volume.grid.spacing[2]))
+    smooth = canvas.blur(image, 0.6)
+    beside = (canvas.blur(flair.mask, 4) > 0.02) & ~flair.mask & (smooth > 0.5 * np.median(smooth[flair.mask]))
+    if not beside.any():
+        return flair
+    white = np.median(smooth[beside])
+    fluid = np.clip((canvas.between(0.8, 0.92) - smooth / white) / canvas.between(0.4, 0.65), 0, 1)
+    image = 1 + (np.maximum(image / white, 0.85) - 1) * canvas.between(0.8, 1.8)
+    paint(image, fluid, canvas.between(1.9, 3.4))
+    image = canvas.blur(image, canvas.between(0.3, 0.8), canvas.between(0.3, 1.8) / canvas.thickness)
+    return canvas.scan(flair.name, image + canvas.grain() * canvas.scale(0.01, 0.08), flair.mask)

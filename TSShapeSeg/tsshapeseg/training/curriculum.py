@@ -7,7 +7,7 @@ import numpy as np
 
 from tsshapeseg.geometry import Grid, Region, Volume
 from tsshapeseg.settings import PRESETS
-from tsshapeseg.training.augment import rescanned
+from tsshapeseg.training.augment import like_t2, rescanned
 from tsshapeseg.training.render import body, brain
 from tsshapeseg.training.scans import LabelledScan
 
@@ -42,7 +42,8 @@ class Curriculum:
             (9 if self.flair else 20, "ms-lesion", lambda rng: brain.plaques(rng, self.ms_shapes, self.flair)),
             (5 * bool(self.hearts), "cardiac", real(self.hearts, any_plane=False)),
             (24 * bool(self.flair), "ms-lesion", real(self.flair)),
-            (9 * bool(self.t2), "ms-lesion", real(self.t2)),
+            (6 * bool(self.flair), "ms-lesion", lambda rng: like_t2(real(self.flair)(rng), rng)),
+            (8 * bool(self.t2), "ms-lesion", real(self.t2)),
             (10 * bool(self.lungs), "general", real(self.lungs, any_plane=False)),
         ]
         shares = np.array([share for share, _, _ in mix], float)

@@ -65,7 +65,7 @@ def train_preset(
     steps: int = STEPS,
     progress: Progress = no_progress,
 ) -> Training:
-    """A quarter of the patients are left out while accuracy is measured, and join in for the last third of the steps."""
+    """A quarter of the patients are left out until accuracy is measured, and join for the last third of the steps."""
     if not scans:
         raise InputError("There are no labelled scans to train on.")
     for scan in scans:

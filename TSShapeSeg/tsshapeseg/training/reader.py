@@ -1,5 +1,8 @@
 """A simulated reader who knows the true outline. Training learns from its clicks, and benchmarks count them."""
 
+from collections.abc import Iterator
+from itertools import islice
+
 import numpy as np
 from scipy.spatial.distance import cdist
 
@@ -33,15 +36,22 @@ def worst_point(drawn: np.ndarray, true: np.ndarray) -> np.ndarray:
     return true[boundary_errors(drawn, true).argmax()]
 
 
+def outlines(
+    segmenter: Segmenter, view: Slice, truth: Region, click: np.ndarray, engine: str | None = None
+) -> Iterator[Region]:
+    """The section after a click at an xy, and after each correction where the outline is furthest off."""
+    plane, true = view.plane, true_boundary(truth, view.shape)
+    through: list[np.ndarray] = []
+    while True:
+        contour = segmenter.outline(plane.to_points(click), through, engine, plane.axis)
+        yield contour.section
+        if contour.section.dice(truth) < 1:
+            through.append(plane.to_points(worst_point(contour.loop, true)))
+
+
 def outline_dice(
     segmenter: Segmenter, view: Slice, truth: Region, rng: np.random.Generator, clicks: int, engine: str | None = None
 ) -> list[float]:
-    """The Dice after a click inside, and after each correction where the outline is furthest off."""
-    plane, true, scores = view.plane, true_boundary(truth, view.shape), []
-    centre, through = plane.to_points(click_inside(truth, rng)), []
-    for _ in range(clicks):
-        contour = segmenter.outline(centre, through, engine, plane.axis)
-        scores.append(contour.section.dice(truth))
-        if scores[-1] < 1:
-            through.append(plane.to_points(worst_point(contour.loop, true)))
-    return scores
+    """The Dice after each click."""
+    drawn = outlines(segmenter, view, truth, click_inside(truth, rng), engine)
+    return [truth.dice(section) for section in islice(drawn, clicks)]

@@ -58,8 +58,8 @@ def liver(rng: np.random.Generator) -> LabelledScan:
         paint(host[box], step(depth, edge), tissue[box] + inside)
         if part.chance(0.5):
             organ[box] = np.maximum(organ[box], np.minimum(depth, organ[box] + 0.4 * radius))
-        drawn = part.as_drawn(depth, radius, part.between(0.2, 0.7) + 0.02 * radius, part.between(-0.3, 1.7 + 0.05 * radius))
-        mask[box] |= drawn & (organ[box] > 0)
+        slack, margin = part.between(0.2, 0.7) + 0.02 * radius, part.between(-0.3, 1.7 + 0.05 * radius)
+        mask[box] |= part.as_drawn(depth, radius, slack, margin) & (organ[box] > 0)
     paint(image, step(organ, 0.6), host)
     image = canvas.blur(image, canvas.between(0.4, 1.1), canvas.between(0.3, 0.75))
     image += canvas.grain() * min(canvas.scale(0.06, 0.34), abs(contrast) * 1.3)
@@ -104,6 +104,10 @@ def anything(rng: np.random.Generator) -> LabelledScan:
         part, box, centre = canvas.near(canvas.anywhere(~mask), 2.4 * radius)
         lobes = int(rng.choice([0, 0, 0, 1, 2, 4]))
         depth = part.blob(centre, radius, part.scale(0.02, 0.35), part.scale(0.08, 0.5), lobes)
+        if radius > 7 and part.chance(0.2):  # a crescent or a horseshoe
+            aside = rng.normal(size=3) * (0.3, 1, 1)
+            bite = centre + aside / np.linalg.norm(aside) * radius * part.between(0.35, 0.8) / part.spacing
+            depth = np.minimum(depth, -part.blob(bite, radius * part.between(0.55, 0.9), 0.08, 0.25))
         contrast = polarity * part.scale(0.6, 2.5)
         inside = contrast if plain and part.chance(0.6) else _tumour(part, depth, radius, contrast)
         host = image[box][depth > 0].mean() if (depth > 0).any() else 0

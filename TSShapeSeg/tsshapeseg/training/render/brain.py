@@ -84,7 +84,7 @@ def plaques(rng: np.random.Generator, shapes: Sequence[Region], hosts: Sequence[
     canvas = brain.canvas
     depth = np.full(canvas.shape, -4, np.float32)
     if shapes:
-        patient = shapes[rng.integers(len(shapes))].mask.transpose(rng.permutation(3))
+        patient = np.pad(shapes[rng.integers(len(shapes))].mask, 2).transpose(rng.permutation(3))
         centre = np.unravel_index(rng.choice(np.flatnonzero(patient)), patient.shape)
         matrices = [
             blur_matrix(middle + (np.arange(count) - count / 2) * spacing / zoom, size, max(0.55, 0.3 * spacing / zoom))
@@ -95,6 +95,14 @@ def plaques(rng: np.random.Generator, shapes: Sequence[Region], hosts: Sequence[
         radius = canvas.scale(1.3, 7) * zoom
         part, box, middle = canvas.near(canvas.anywhere(brain.white > 0.9), 2.5 * radius)
         depth[box] = np.maximum(depth[box], part.blob(middle, radius, part.scale(0.05, 0.25), 0.3))
+    if brain.contrast == "flair" and canvas.chance(0.4):  # a plaque round a cavity, or round a ventricle's horn
+        radius = canvas.scale(5, 14) * zoom
+        part, box, middle = canvas.near(canvas.anywhere(brain.white > 0.9), 2.5 * radius)
+        plaque = part.blob(middle, radius, part.scale(0.03, 0.2), 0.2)
+        fluid = step(plaque - radius * part.between(0.35, 0.7) + part.between(0, 1.5) * part.noise(radius), 0.4)
+        depth[box] = np.maximum(depth[box], plaque)
+        paint(brain.image[box], fluid, part.between(0.1, 0.55))
+        brain.tissue[box] *= 1 - fluid
     band = brain.ventricles + zoom * (canvas.between(-3, 3) + 3 * canvas.noise(8 * zoom))
     if brain.ventricles.min() < -5:  # a real brain's depths do not reach far enough out to hold a band
         depth = np.maximum(depth, np.minimum(band, brain.ventricles + 8 * zoom))
