@@ -100,7 +100,7 @@ def test_doubt_lies_where_an_edge_is_missing_and_not_at_a_correction(engine):
     image = lobes(0.15)
     image[:, :40] = np.linspace(0, 1, 40) ** 3 * image[:, 40:41] + lobes(0.15, 1)[:, :40] - lobes(0)[:, :40]
     contour = draw(engine, GradientEvidence(), slice_of(image), through=on_boundary(0)[:2])
-    weak, strong = contour.doubt[contour.loop[:, 0] < 36], contour.doubt[contour.loop[:, 0] > 50]
+    weak, strong = contour.doubt[contour.loop[:, 0] < 41], contour.doubt[contour.loop[:, 0] > 50]
     assert weak.mean() > 2 * strong.mean() and strong.min() < 1e-9
 
 

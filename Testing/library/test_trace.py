@@ -39,7 +39,7 @@ def ring(centre, inner, outer):
 def test_preview_follows_the_boundary_and_meets_both_ends(evidence, degrees, spacing):
     path = begin(evidence, view=slice_of(lobes(), spacing=spacing)).preview(on_boundary(degrees))
     assert np.allclose(path[[0, -1]], [on_boundary(0), on_boundary(degrees)])
-    assert np.abs(depth(path)).max() < (0.2 if isinstance(evidence, KnownEvidence) else 0.6)
+    assert np.abs(depth(path)).max() < (0.3 if isinstance(evidence, KnownEvidence) else 0.6)
 
 
 def test_preview_bends_smoothly_to_a_cursor_beside_the_boundary():

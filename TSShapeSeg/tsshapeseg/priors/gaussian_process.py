@@ -10,7 +10,6 @@ import numpy as np
 from tsshapeseg.priors.series import ANGLES, POINTS
 
 LOG_LIMITS = np.log([(1e-3, 0.1, 1e-3), (2, 400, 1)])  # of amplitude, roughness and noise: a flat prior between them
-HARMONICS = np.abs(np.fft.fftfreq(POINTS, 1 / POINTS))
 CHAINS, BURN_IN, DRAWS = 16, 300, 150
 
 
@@ -69,7 +68,7 @@ def fit_gaussian_process(
     `grid_errors` are examples of what measuring on pixels adds to a series. With them the fit is to the shapes behind
     the pixels, and leaves out the two lowest harmonics, which the choice of scale and centre took away.
     """
-    used = HARMONICS >= (0 if grid_errors is None else 2)
+    used = slice(None) if grid_errors is None else slice(2, -1)
     power = _power(series).mean(axis=0)[used]
     added = 0 if grid_errors is None else _power(grid_errors).mean(axis=0)[used]
 

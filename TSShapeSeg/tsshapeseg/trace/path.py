@@ -14,9 +14,12 @@ MOVES = np.array([(1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (
 LENGTH_COST = 0.15
 WORST_COST = 4.0
 RETRACE_COST = 2.0
-FLANK_CELLS = 1.0  # how far to either side a path looks for lesion and background
-PULL = 1.0  # of sure evidence on a point of the path, against the path's tension
-BEND_PIXELS = 3.0  # over which the path leaves the boundary to meet an end that is beside it
+FLANK_CELLS = 1.5  # how far to either side a path looks for lesion and background
+SURE_SLOPE = 3.0  # log odds a pixel
+# Energies of a pixel's length of wire. Stiffness is for each square pixel of the whole length: a long path is smoother.
+PULL, TENSION, STIFFNESS, GRIP, PINNED = 4.0, 0.05, 0.004, 5.0, 1e8
+LONG_PIXELS = 40  # past which a path is no stiffer
+BEND_PIXELS = 8.0  # over which the path leaves the boundary to meet an end that is beside it
 WALLED_IN = "A no-go area is in the way. Erase some of it, or place an anchor part of the way round it."
 
 
@@ -110,29 +113,47 @@ def _onto_boundary(terrain: Terrain, points: np.ndarray) -> tuple[np.ndarray, np
     slope = np.column_stack([terrain.at(each, points) for each in terrain.slope])
     steepness = np.linalg.norm(slope, axis=1) + 1e-9
     distance = terrain.at(terrain.inside, points) / steepness
-    sure = np.tanh(steepness * reach) ** 2 * np.exp(-np.minimum((distance / (2 * reach)) ** 2, 50))
+    sure = np.tanh(steepness / SURE_SLOPE) ** 2 * np.exp(-np.minimum((distance / (2 * reach)) ** 2, 50))
     return -(np.clip(distance, -reach, reach) / steepness)[:, None] * slope, sure
 
 
 def _settled(terrain: Terrain, obstacles: Obstacles, route: np.ndarray) -> np.ndarray:
-    """A string under tension, pinned at both ends, that sure evidence pulls onto the boundary."""
-    gap = max(0.5 * terrain.cell.min(), 0.5)
-    path = route
+    """A stiff wire, pinned at both ends, that sure evidence pulls onto the boundary.
+
+    Where the evidence is unsure, the wire carries on the way that the kept path was heading.
+    """
+    path, length = route, arc_lengths(route)[-1]
+    behind = densely(obstacles.kept, 0.5)[-int(0.5 * length) - 4 :]
+    heading = (behind[-1] - behind[0]) / max(arc_lengths(behind)[-1], 1e-9)
     for _ in range(3):
-        path = densely(path, gap)
-        if len(path) < 4:
+        path = densely(path, max(0.5 * terrain.cell.min(), 0.5))
+        if len(path) < 5:
             break
         moves, sure = _onto_boundary(terrain, path)
-        goals, along = path + moves, arc_lengths(path)
+        goals, along, pull = path + moves, arc_lengths(path), PULL * sure**2
         for end, distance in ((0, along), (-1, along[-1] - along)):
-            goals -= sure[end] * moves[end] * np.exp(-((distance / BEND_PIXELS) ** 2))[:, None]
-        pull = PULL * sure
+            goals -= sure[end] * moves[end] * np.exp(-((distance / min(BEND_PIXELS, length / 3)) ** 2))[:, None]
         if obstacles.no_go.mask.size:
             around = terrain.cell * MOVES[:, None] * 1.5
             held = ndimage.binary_dilation(obstacles.in_no_go(path + around).any(axis=0))
-            goals[held], pull[held] = path[held], 10 * PULL
-        forces = (pull[:, None] * goals)[1:-1]
-        forces[[0, -1]] += route[[0, -1]]
-        inner = linalg.solveh_banded([np.full(len(forces), -1.0), 2 + pull[1:-1]], forces, check_finite=False)
-        path = np.vstack([route[:1], inner, route[-1:]])
+            goals[held], pull[held] = path[held], PINNED
+        goals[[0, -1]], pull[[0, -1]] = route[[0, -1]], PINNED
+        path = _wire(goals, pull, along[-1] / (len(path) - 1), heading)
+        path[[0, -1]] = route[[0, -1]]
     return path
+
+
+def _wire(goals: np.ndarray, pull: np.ndarray, gap: float, heading: np.ndarray) -> np.ndarray:
+    """Points `gap` apart, of least energy: of pulls to the goals, stretching, bending, and leaving the heading."""
+    count = len(goals)
+    stretch = np.full(count - 1, TENSION / gap**2)
+    grip = GRIP * (heading @ heading) / gap**3
+    stretch[0] += grip
+    bend = np.full(count - 2, STIFFNESS * min(count * gap, LONG_PIXELS) ** 2 / gap**4)
+    bands = np.zeros((3, count))
+    bands[0] = pull + np.convolve(stretch, [1, 1]) + np.convolve(bend, [1, 4, 1])
+    bands[1, :-1] = -stretch - np.convolve(bend, [2, 2])
+    bands[2, :-2] = bend
+    forces = pull[:, None] * goals
+    forces[1] += grip * gap * heading
+    return linalg.solveh_banded(bands, forces, lower=True, check_finite=False)
