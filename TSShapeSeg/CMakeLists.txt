@@ -1,0 +1,22 @@
+set(MODULE_NAME TSShapeSeg)
+
+file(GLOB_RECURSE MODULE_PYTHON_SCRIPTS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
+  TSShapeSegLib/*.py
+  tsshapeseg/*.py
+  )
+
+file(GLOB_RECURSE MODULE_PYTHON_RESOURCES RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
+  Resources/Icons/*.png
+  tsshapeseg/presets/*.npz
+  )
+
+slicerMacroBuildScriptedModule(
+  NAME ${MODULE_NAME}
+  SCRIPTS ${MODULE_NAME}.py ${MODULE_PYTHON_SCRIPTS}
+  RESOURCES ${MODULE_PYTHON_RESOURCES}
+  WITH_GENERIC_TESTS
+  )
+
+if(BUILD_TESTING)
+  slicer_add_python_unittest(SCRIPT ${MODULE_NAME}.py)
+endif()
