@@ -1,3 +1,4 @@
+import runpy
 import subprocess
 import sys
 from dataclasses import replace
@@ -84,6 +85,21 @@ def test_the_patient_is_named_only_when_asked(command):
     for text in b"Secret", b"778899", b"20190304":
         assert text in Path("named/report.html").read_bytes()
         assert not any(text in data for data in contents(Path("out")).values())
+
+
+def test_what_segment_drew_replays_on_its_own_scan_only(command):
+    save(Path("p.csv"), "id,i,j,k,plane,corrects\na,14.123,14,9\n,17,14,9,,a\nb,40,32,10,coronal\n")
+    command(f"{SEGMENT} --generosity 0.5")
+    assert "same" in command("replay out/lesions.seg.nrrd --image scan.nii.gz --out again.seg.nrrd").out
+    assert as_segmentation("again.seg.nrrd").union.dice(as_segmentation("out/lesions.seg.nrrd").union) == 1
+    save(Path("other.nii.gz"), two_lesions(seed=1)[0])
+    assert "another scan" in command("replay out/lesions.seg.nrrd --image other.nii.gz", 2).err
+
+
+def test_the_settings_page_is_current():
+    root = Path(__file__).parents[2]
+    expected = runpy.run_path(root / "scripts/settings_page.py")["page"]()
+    assert (root / "docs/settings.md").read_text("utf-8") == expected, "Run: python scripts/settings_page.py"
 
 
 def test_train_writes_a_preset_that_segment_takes(command):

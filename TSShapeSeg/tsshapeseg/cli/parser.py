@@ -85,7 +85,7 @@ def _batch(parser: ArgumentParser) -> None:
 
 def _replay(parser: ArgumentParser) -> None:
     """Check that the clicks logged in a segmentation give its voxels again."""
-    parser.add_argument("mask", type=path, metavar="SEGMENTATION", help="a .seg.nrrd drawn with the effect")
+    parser.add_argument("mask", type=path, metavar="SEGMENTATION", help="a .seg.nrrd from the effect or from segment")
     parser.add_argument("--image", type=path, required=True, metavar="IMAGE", help="the scan that it was drawn on")
     parser.add_argument("--preset", metavar="FILE", help="the trained preset that it was drawn with, if any")
     _contrasts(parser)

@@ -33,8 +33,9 @@ def components(region: Region, connectivity: int) -> list[Region]:
     count, labels = connected_components(graph, directed=False)
     if count > MAX_LESIONS:
         raise InputError(f"The mask has {count:,} separate parts; the limit is {MAX_LESIONS:,}. Is it noise?")
-    runs = np.array([k, j, start, stop])[:, np.argsort(labels, kind="stable")]
-    return [_fill(part, region.origin) for part in np.split(runs, np.cumsum(np.bincount(labels))[:-1], axis=1)]
+    return _filled(
+        np.array([k, j, start, stop])[:, np.argsort(labels, kind="stable")], np.bincount(labels), region.origin
+    )
 
 
 def _runs(mask: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -45,14 +46,18 @@ def _runs(mask: np.ndarray) -> tuple[np.ndarray, ...]:
     return k[row[::2]], j[row[::2]], i[::2], i[1::2]
 
 
-def _fill(runs: np.ndarray, origin: Sequence[int]) -> Region:
-    low = runs[:3].min(axis=1)
-    k, j, start, stop = runs - low[[0, 1, 2, 2], None]
-    shape = (k.max() + 1, j.max() + 1, stop.max())
-    row = (k * shape[1] + j) * shape[2]
-    edges = np.column_stack([row + start, row + stop]).ravel()
-    lengths = np.diff(edges, prepend=0, append=np.prod(shape))
-    return Region(np.repeat(np.arange(len(lengths)) % 2 == 1, lengths).reshape(shape), tuple((low + origin).tolist()))
+def _filled(runs: np.ndarray, counts: np.ndarray, origin: Sequence[int]) -> list[Region]:
+    """A region for each of `counts` consecutive runs. All are drawn at once, end to end in one array."""
+    firsts, part = np.cumsum(counts) - counts, np.repeat(np.arange(len(counts)), counts)
+    low = np.minimum.reduceat(runs[:3], firsts, axis=1)
+    shapes = np.maximum.reduceat(runs[[0, 1, 3]], firsts, axis=1) - low + [[1], [1], [0]]
+    k, j, start, stop = runs - low[[0, 1, 2, 2]][:, part]
+    bounds = np.append(0, np.cumsum(shapes.prod(axis=0)))
+    row = bounds[part] + (k * shapes[1, part] + j) * shapes[2, part]
+    lengths = np.diff(np.column_stack([row + start, row + stop]).ravel(), prepend=0, append=bounds[-1])
+    voxels = np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
+    places = zip(bounds[:-1], bounds[1:], shapes.T.tolist(), (low.T + origin).tolist(), strict=True)
+    return [Region(voxels[begin:end].reshape(shape).copy(), tuple(corner)) for begin, end, shape, corner in places]
 
 
 def boxes(regions: Sequence[Region]) -> tuple[np.ndarray, np.ndarray]:
@@ -78,5 +83,7 @@ def overlaps(
 
 
 def voxels_of(region: Region) -> np.ndarray:
-    """(n, 3) indices (k, j, i)."""
-    return np.column_stack(np.unravel_index(np.flatnonzero(region.mask), region.mask.shape)) + region.origin
+    """(n, 3) indices (k, j, i). Each column is contiguous, which makes sums over the voxels several times quicker."""
+    indices = np.array(np.unravel_index(np.flatnonzero(region.mask), region.mask.shape))
+    indices += np.array(region.origin)[:, None]
+    return indices.T

@@ -10,7 +10,7 @@ import numpy as np
 from tsshapeseg.errors import InputError
 from tsshapeseg.geometry import Grid, Region
 from tsshapeseg.measure.components import voxels_of
-from tsshapeseg.measure.diameters import Diameter, Point, pixel_steps, widest_section
+from tsshapeseg.measure.diameters import Diameter, Point, slicing, widest_section
 from tsshapeseg.settings import DEFAULTS, Settings
 
 SMALLEST_SHAPE_POINTS = 12  # a shorter outline has the pixels' shape, not the lesion's
@@ -90,9 +90,9 @@ def measure_lesion(
     indices = voxels_of(region)
     if not len(indices):
         raise InputError("There is nothing drawn here to measure.")
-    axis = grid.axis_of(settings.diameter_plane)
-    widest = widest_section(region, grid, axis)
-    pixel_mm2, first = float(np.linalg.det(pixel_steps(grid, axis))), region.origin[2 - axis]
+    slices = slicing(grid, settings.diameter_plane)
+    widest, axis, pixel_mm2 = widest_section(region, slices), slices.axis, slices.pixel_mm2
+    first = region.origin[2 - axis]
     counts = np.bincount(indices[:, 2 - axis] - first).tolist()
     has_shape = len(widest.loop_mm) >= SMALLEST_SHAPE_POINTS
     centre = indices.mean(axis=0)

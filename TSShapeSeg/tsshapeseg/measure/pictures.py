@@ -7,7 +7,7 @@ import numpy as np
 from tsshapeseg.files.png import png_bytes
 from tsshapeseg.geometry import Grid, Plane
 from tsshapeseg.geometry.polygon import region_loops
-from tsshapeseg.measure.diameters import pixel_steps
+from tsshapeseg.measure.diameters import slicing
 from tsshapeseg.measure.lesion import Lesion
 
 LEAST_WIDTH_MM = 36.0
@@ -81,7 +81,7 @@ def _to_page(grid: Grid, plane: Plane, plane_name: str) -> np.ndarray:
     """2 x 2: `xy @ it` is in millimetres on the page. An oblique slice is turned only by right angles."""
     along = (grid.ijk_to_lps[:3, :3] / grid.spacing)[:, plane.in_plane].T @ np.transpose(_PAGE_AXES[plane_name])
     upright = np.abs(along).trace() >= np.abs(along[::-1]).trace()
-    return pixel_steps(grid, plane.axis) @ np.copysign(np.eye(2)[:: 1 if upright else -1], along)
+    return slicing(grid, plane_name).steps @ np.copysign(np.eye(2)[:: 1 if upright else -1], along)
 
 
 def _path(points: np.ndarray) -> str:

@@ -19,12 +19,12 @@ h1{margin-bottom:.5em}h2{margin:1.7em 0 .5em;font-size:1.15em}h1,td,figcaption{o
 .figures{display:flex;flex-wrap:wrap;gap:.7em;margin:.7em 0}.figures div{background:#eef2f7;padding:.6em 1.1em;
 border-radius:6px}.figures b{display:block;font-size:1.5em}.wide{overflow-x:auto}
 table{border-collapse:collapse;font-variant-numeric:tabular-nums;margin:.5em 0}th{vertical-align:bottom}
-td,th{padding:.2em .7em;border-bottom:1px solid #dde3ea;text-align:left}.number{text-align:right;white-space:nowrap}
+td,th{padding:.2em .7em;border-bottom:1px solid #dde3ea;text-align:left}.number{text-align:right}td.number{white-space:nowrap}
 .histogram{max-width:100%;font-size:12px;text-anchor:middle}.histogram rect{fill:#4a7fb5}.histogram path{stroke:#888}
 .gallery{display:grid;grid-template-columns:repeat(auto-fill,minmax(160px,1fr));gap:.8em}
 figure{margin:0;break-inside:avoid}figure svg{display:block;background:#000;border-radius:4px;print-color-adjust:exact}
 figure path{fill:none;vector-effect:non-scaling-stroke}figure text{fill:#fff;stroke:#000;stroke-width:.6%;
-paint-order:stroke}.outline{stroke:#ff5a3c;stroke-width:1.4}.diameter{stroke:#19c8ff;stroke-width:.9}
+paint-order:stroke}.outline{stroke:#ff5a3c;stroke-width:1.4}.diameter{stroke:#00a8ff;stroke-width:1.1}
 .scale{stroke:#fff;stroke-width:2}figcaption,.note,footer{font-size:.85em;color:#4d5866}footer{margin-top:2em}
 .warning{background:#fff4d6;padding:.4em .8em;border-radius:4px}
 """
@@ -136,7 +136,7 @@ def _agreement(agreement: Agreement) -> str:
 
 def _lesions(lesions: list[Lesion], statuses: Mapping[tuple[str, int], str]) -> str:
     columns = {"Segment": "", "Id": "d", "Location": "", "Change": "", "Volume (mm³)": ",.1f", "Longest (mm)": ".1f"}
-    columns |= {"Perpendicular (mm)": ".1f", "Slices": "d", "Mean intensity": ".4g", "Typicality": ".2f"}
+    columns |= {"Across (mm)": ".1f", "Slices": "d", "Mean intensity": ".4g", "Typicality": ".2f"}
     columns |= {"Centre (L, P, S mm)": "s"}
     rows = (
         (
@@ -159,7 +159,7 @@ def _gallery(
         words = " ".join(filter(None, (statuses.get((each.segment, each.id)), each.location)))
         figures.append(
             f"<figure>{lesion_picture(each, table.grid, image.frame(frame) if image else None, plane)}<figcaption>"
-            f"<b>{escape(names((each,)))}</b> {escape(words)}<br>{each.volume_mm3:,.0f} mm³, "
+            f"<b>{escape(names((each,)))}</b> {escape(words)}<br>{each.volume_mm3:,.0f} mm³<br>"
             f"{each.longest.length_mm:.1f} &times; {each.perpendicular.length_mm:.1f} mm</figcaption></figure>"
         )
     side = "the front" if plane == "sagittal" else "the patient's right"
