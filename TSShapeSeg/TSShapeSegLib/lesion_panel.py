@@ -19,7 +19,7 @@ from TSShapeSegLib.watch import MODIFIED, Watch, segmentation_events
 
 COLUMNS = {
     "Id": "d",
-    "mm³": ",.1f",
+    "Volume, mm³": ",.1f",
     "Long, mm": ".1f",
     "Across": ".1f",
     "Slices": "d",
@@ -46,6 +46,7 @@ class LesionPanel:
         self.table.setSelectionMode(qt.QAbstractItemView.SingleSelection)
         self.table.setEditTriggers(qt.QAbstractItemView.NoEditTriggers)
         self.table.resizeColumnsToContents()
+        self.table.setColumnWidth(0, 45)
         self.table.minimumHeight = 190
         self.table.verticalHeader().visible = False
         self.table.horizontalHeader().stretchLastSection = True

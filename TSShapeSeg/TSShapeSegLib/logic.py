@@ -109,6 +109,8 @@ class Logic:
         volume = slicer.util.addVolumeFromArray(
             scan.volume.voxels, to_ras, slicer.mrmlScene.GenerateUniqueName("Phantom")
         )
+        volume.GetDisplayNode().AutoWindowLevelOff()
+        volume.GetDisplayNode().SetWindowLevelMinMax(80, 800)
         return volume, [tuple((to_ras @ (*click, 1))[:3].tolist()) for click in scan.clicks]
 
     def new_segmentation(self, volume: Any, segment: str = "Lesions") -> Any:

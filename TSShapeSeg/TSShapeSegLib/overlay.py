@@ -20,6 +20,7 @@ COLOURS = {
     "no-go": (255, 50, 50, 110),
     "evidence": (40, 160, 255, 120),
 }
+HALO = np.array([0, 0, 0, 150])  # lesions are often white
 DOT = 3.0 * np.array([[(-1, -1), (1, -1)], [(1, -1), (1, 1)], [(1, 1), (-1, 1)], [(-1, 1), (-1, -1)]])
 CELL = 0.5 * np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
 DASH_PIXELS = 5
@@ -32,13 +33,14 @@ Cells = list[tuple[np.ndarray, np.ndarray]]
 class Overlay:
     def __init__(self, effect: Any, view: Any) -> None:
         self.effect, self.view = effect, view
-        self.shades, self.lines = _Layer(), _Layer()
+        self.shades, self.halo, self.lines = _Layer(), _Layer(), _Layer()
         self.lines.actor.GetProperty().SetLineWidth(2)
-        for layer in (self.shades, self.lines):
+        self.halo.actor.GetProperty().SetLineWidth(4)
+        for layer in (self.shades, self.halo, self.lines):
             effect.addActor2D(view, layer.actor)
 
     def remove(self) -> None:
-        for layer in (self.shades, self.lines):
+        for layer in (self.shades, self.halo, self.lines):
             self.effect.removeActor2D(self.view, layer.actor)
 
     def clear(self) -> None:
@@ -63,7 +65,8 @@ class Overlay:
         self._show(shades, lines)
 
     def _show(self, shades: Cells, lines: Cells) -> None:
-        if self.shades.show(shades) | self.lines.show(lines):
+        halo = [(ends, HALO) for ends, _ in lines]
+        if self.shades.show(shades) | self.halo.show(halo) | self.lines.show(lines):
             self.effect.scheduleRender(self.view)
 
 

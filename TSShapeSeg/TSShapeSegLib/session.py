@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-import slicer
 import vtk
 
+import slicer
 from tsshapeseg.editing.pointer import Options, Pointer
 from tsshapeseg.editing.tool import Tool
 from tsshapeseg.errors import InputError, Progress, no_progress
@@ -223,11 +223,9 @@ class Session:
         def press(tool: Tool) -> None:
             try:
                 tool.press(self._pointer())
-            except Oblique as error:
+            except Oblique:
                 align(view, self._scan())
-                raise InputError(
-                    "The view was oblique, and has been turned to the scan's slices. Click again."
-                ) from error
+                tool.message = "The view was oblique, and has been turned to the scan's slices. Click again."
 
         self._is_pressed = True
         self._act(press)

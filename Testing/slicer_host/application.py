@@ -9,10 +9,10 @@ import unittest
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 
-import slicer
 import vtk
 from PySide6 import QtCore, QtWidgets
 
+import slicer
 from slicer_host import editor, widgets
 from slicer_host.strict import Wrapped, faults, guarded, stored
 from slicer_host.views import qMRMLSliceWidget
@@ -101,7 +101,9 @@ class Application(Wrapped):
         crosshair = slicer.vtkMRMLCrosshairNode()
         crosshair.SetCrosshairName("default")
         scene.AddNode(crosshair)
-        scene.AddNode(slicer.vtkMRMLLayoutNode())
+        layout = slicer.vtkMRMLLayoutNode()
+        layout.SetSingletonTag("vtkMRMLLayoutNode")
+        scene.AddNode(layout)
         slicer.vtkMRMLSliceNode.AddDefaultSliceOrientationPresets(scene)
         self._views = {name: qMRMLSliceWidget(name, VIEWS[name], self._logic) for name in VIEWS if main_window}
 

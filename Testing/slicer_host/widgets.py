@@ -117,7 +117,7 @@ class QTableWidget(QWidget):
     _make = QtWidgets.QTableWidget
     _read_only = "rowCount"
     _methods = """setColumnCount setHorizontalHeaderLabels setSelectionBehavior setSelectionMode setEditTriggers
-        setRowCount clearSelection setItem currentRow selectRow resizeColumnsToContents"""
+        setRowCount clearSelection setItem currentRow selectRow resizeColumnsToContents setColumnWidth"""
     _signals = "cellClicked(int,int) currentCellChanged(int,int,int,int)"
 
     def horizontalHeader(self):
@@ -159,14 +159,14 @@ def confirm(text, windowTitle=None):
 
 class ctkCollapsibleButton(QWidget):
     def __init__(self):
-        self._native = QtWidgets.QGroupBox(checkable=True, flat=True)
-        self._native.toggled.connect(self._fold)
+        super().__init__()
+        self._native.setContentsMargins(0, 24, 0, 0)
+        self._header = QtWidgets.QPushButton(self._native, checkable=True, minimumWidth=2000)
+        self._header.setStyleSheet("text-align: left; padding: 3px 8px; border: none; background: #dcdfe3")
+        self._header.toggled.connect(lambda folded: self._native.setMaximumHeight(24 if folded else 100_000))
 
-    def _fold(self, is_open):
-        self._native.setMaximumHeight(100_000 if is_open else 20)
-
-    text = property(lambda self: self._native.title(), lambda self, text: self._native.setTitle(text))
-    collapsed = property(lambda self: not self._native.isChecked(), lambda self, on: self._native.setChecked(not on))
+    text = property(lambda self: self._header.text(), lambda self, text: self._header.setText(text))
+    collapsed = property(lambda self: self._header.isChecked(), lambda self, on: self._header.setChecked(on))
 
 
 def _of_spin_box(name):

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tsshapeseg.editing.canvas import NOTHING, Draft, across
 from tsshapeseg.errors import InputError, Progress
@@ -18,7 +19,7 @@ KIN_RADII = 2.0
 
 @dataclass(frozen=True, eq=False)
 class Spread:
-    """`drawn` is the reader's and `own` is the propagation's. `refused` is what the reader has taken out.
+    """`drawn` is the reader's and `own` is the propagation's. Nothing is added to the `corrected` slices.
 
     `snapshot` is the lesion's sections as last left: any slice that differs from it has since been corrected, with
     whichever tool, and counts as drawn from then on.
@@ -28,7 +29,7 @@ class Spread:
     drawn: Region
     snapshot: Region
     own: Region = NOTHING
-    refused: Region = NOTHING
+    corrected: tuple[int, ...] = ()
     limits: tuple[int, int] | None = None
     doubt: Mapping[int, float] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
@@ -42,7 +43,7 @@ class Spread:
         if not spread.drawn:
             return spread
         result = segmenter.propagate_region(spread.drawn, self.axis, limits=spread.limits, progress=progress)
-        region = result.region - spread.refused - spread.drawn
+        region = result.region - self._on(result.region, spread.corrected) - spread.drawn
         draft.paint(spread.own - region - spread.drawn, False)
         own = (spread.own & region) | draft.paint(region, True)
         snapshot = draft.sections(own | spread.drawn, self.axis)
@@ -79,7 +80,7 @@ class Spread:
             self,
             drawn=(self.drawn - self._on(self.drawn, changed)) | self._on(now, changed),
             own=self.own - self._on(self.own, changed),
-            refused=(self.refused | self.snapshot) - now,
+            corrected=tuple(sorted({*self.corrected, *changed.tolist()})),
             snapshot=now,
         )
 
@@ -87,7 +88,7 @@ class Spread:
         in_plane = tuple(np.flatnonzero(across(self.axis)).tolist())
         return np.flatnonzero(region.mask.any(axis=in_plane)) + region.origin[2 - self.axis]
 
-    def _on(self, region: Region, slices: np.ndarray) -> Region:
+    def _on(self, region: Region, slices: ArrayLike) -> Region:
         at = 2 - self.axis
         wanted = np.isin(np.arange(region.origin[at], region.end[at]), slices)
         return Region.of(region.mask & np.expand_dims(wanted, tuple(np.flatnonzero(across(self.axis)))), region.origin)

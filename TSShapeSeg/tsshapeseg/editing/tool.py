@@ -213,7 +213,8 @@ class Tool:
             picture.add_evidence(*self._evidence)
         if self._review and self._review.point and not self.editor.holds(self._review.point):
             picture.add_region("suggestion", self._review.shown)
-        self.outlines.draw(self.editor, picture)
+        if not self.traces.tracing:
+            self.outlines.draw(self.editor, picture)
         self.traces.draw(picture)
         for pointer in self._picking.picked if self._picking else ():
             picture.add_dots("doomed", pointer.plane, pointer.point)
