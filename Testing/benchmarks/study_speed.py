@@ -112,9 +112,7 @@ def commands(scratch):
     apart(write_case, small)
     apart(write_case, large, 0, True)
     rows = apart(measuring, large / "mask.nii.gz")
-    print(
-        "| Measuring 512 x 512 x 300, best of 3 | Time (s) | Of SimpleITK's | Lesions | Load (mL) |\n|---|--:|--:|--:|--:|"
-    )
+    print("| 512 x 512 x 300, best of 3 | Time (s) | Of SimpleITK's | Lesions | Load (mL) |\n|---|--:|--:|--:|--:|")
     for name, seconds, count, load in rows:
         print(f"| {name} | {seconds:.2f} | {seconds / rows[-1][1]:.2f} | {count} | {load:.3f} |")
     lines = {

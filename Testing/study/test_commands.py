@@ -129,6 +129,7 @@ def test_train_writes_a_preset_that_segment_takes(command):
         (f"{SEGMENT} --contrast gone.nii", "gone.nii"),
         (f"{SEGMENT} --reference scan.nii.gz", "scan.nii.gz"),
         (f"{SEGMENT} --earlier-image scan.nii.gz", "earlier mask"),
+        ("compare mask.nii.gz mask.nii.gz --earlier-image scan.nii.gz", "both visits' scans"),
         ("segment . --points p.csv --out out", "no DICOM images"),
         ("segment scan.nii.gz --points scan.nii.gz --out out", "not UTF-8 text"),
         ("batch p.csv --out out", "No header line"),

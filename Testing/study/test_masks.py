@@ -10,7 +10,7 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 from study.samples import GRID, ball, save, two_lesions
-from tsshapeseg import Grid, InputError, Region, Volume, measure_lesions
+from tsshapeseg import Grid, InputError, Region, Volume, compare, evaluate, measure_lesions
 from tsshapeseg.files import Segment, Segmentation, as_segmentation
 from tsshapeseg.files.slicer_nrrd import seg_nrrd_bytes
 from tsshapeseg.files.terminology import terminology
@@ -97,6 +97,13 @@ def test_overlapping_segments_keep_their_voxels_names_and_colours(tmp_path):
     assert read.labels()[10, 20, 22] == 2
     with pytest.raises(InputError, match=r"no segment '1'\. The segments are: Œdème 病变, core, apart"):
         read.only(["1"])
+
+
+def test_an_empty_segmentation_has_no_load_whatever_grid_it_was_saved_on(tmp_path):
+    void = Segmentation(Grid.of_spacing((1, 1, 1)), (Segment("Lesions", Region.empty(3)),))
+    (path := tmp_path / "s.seg.nrrd").write_bytes(seg_nrrd_bytes(void))
+    assert measure_lesions(path, IMAGE).by_segment == {"Lesions": (0, 0)}
+    assert len(evaluate(path, MASK).missed) == len(evaluate(MASK, path).extra) == compare(path, MASK).counts["new"] == 2
 
 
 SLICER_READS_AND_SAVES = """

@@ -138,6 +138,25 @@ def test_one_file_names_its_series_among_several(tmp_path):
     assert_same(read_volume(tmp_path / "T2-3"), other)
 
 
+def test_a_volume_sequence_as_slicer_saves_it(tmp_path):
+    header = """NRRD0004
+        type: short
+        dimension: 4
+        space: left-posterior-superior
+        sizes: 7 6 5 3
+        space directions: (1,0,0) (0,1,0) (0,0,2) none
+        kinds: domain domain domain list
+        units: "" "" "" "ms"
+        endian: little
+        encoding: raw
+        space origin: (0,0,0)
+        axis 3 index values:=0 50 100
+
+        """
+    (path := tmp_path / "a.seq.nrrd").write_bytes(header.replace(8 * " ", "").encode() + VOXELS.astype("<i2").tobytes())
+    assert_same(read_volume(path), Volume(VOXELS, Grid.of_spacing(GRID.shape, (1, 1, 2)), 0.05))
+
+
 def test_uneven_slices_are_refused(tmp_path):
     files = sorted(
         save_series(tmp_path, SCAN).iterdir(), key=lambda path: pydicom.dcmread(path).ImagePositionPatient[2]

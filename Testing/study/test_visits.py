@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import SimpleITK as sitk
+from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from study.samples import GRID, ball, rows_of, tilted
@@ -76,7 +77,14 @@ def test_registration_finds_a_known_motion_and_every_lesion_again(second_visit):
     centres = np.array([(*click, 1) for click in SCAN.clicks]).T
     assert np.linalg.norm((result.transform - motion) @ centres, axis=0).max() < 0.7
     assert result.registered
+    assert not result.warnings
     assert [(len(change.earlier), len(change.later)) for change in result.changes] == [(1, 1)] * 5
+
+
+def test_another_patients_scan_is_doubted():
+    other = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=SCAN.truth.shape), 1)
+    head = ndimage.gaussian_filter(SCAN.volume.voxels * 1.0, 3)
+    assert "same patient" in register(SCAN.volume, replace(SCAN.volume, voxels=head * (1 + other))).warnings[0]
 
 
 def test_the_earlier_lesions_seed_the_later_visit(second_visit):

@@ -1,7 +1,7 @@
 """What each command does. Each imports what it alone needs."""
 
 from argparse import Namespace
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 from tsshapeseg.cli.console import progress_line, put, say
@@ -133,7 +133,7 @@ def _examined(chosen: Namespace) -> Findings:
         if chosen.out:
             findings = run_case(case, chosen.out, options, overwrite=chosen.overwrite, progress=progress)
         else:
-            findings = examine(case, options, progress)
+            findings = examine(case, replace(options, typicality=chosen.table == "lesions"), progress)
     for warning in findings.warnings:
         say(f"Warning: {warning}")
     table, settings = findings.table, options.settings

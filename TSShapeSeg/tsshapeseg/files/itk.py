@@ -12,7 +12,8 @@ from tsshapeseg.files.limits import check_grid, check_size
 from tsshapeseg.geometry import Grid, Volume
 
 READERS = {".nrrd": "NrrdImageIO", ".nhdr": "NrrdImageIO", ".mha": "MetaImageIO", ".mhd": "MetaImageIO"}
-_MILLIMETRES = {"": 1.0, "mm": 1.0, "cm": 10.0, "m": 1000.0, "um": 0.001, "µm": 0.001, "microns": 0.001}
+_MILLIMETRES = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "um": 0.001, "µm": 0.001, "microns": 0.001, "in": 25.4}
+_SECONDS = {"s": 1.0, "ms": 0.001}
 
 
 class Layers(NamedTuple):
@@ -37,13 +38,14 @@ def read_layers(path: Path) -> Layers:
         raise InputError(f"It is truncated, damaged, or not what its name says ({detail})") from error
     keys = {key: image.GetMetaData(key) for key in image.GetMetaDataKeys() if key.isascii()}
     count = image.GetNumberOfComponentsPerPixel()
-    scale = _nrrd_unit_mm(path) if image_io == "NrrdImageIO" else 1.0
+    scale, seconds = _nrrd_units(path) if image_io == "NrrdImageIO" else (1.0, 1.0)
     volumes = []
     for part in [sitk.VectorIndexSelectionCast(image, at) for at in range(count)] if count > 1 else [image]:
         volume = Volume.from_sitk(part)
         grid = Grid(volume.grid.shape, np.diag([scale, scale, scale, 1]) @ volume.grid.ijk_to_lps)
         check_grid(grid)
-        volumes.append(Volume(volume.voxels if volume.frames > 1 else volume.frame(0), grid, volume.frame_seconds))
+        voxels = volume.voxels if volume.frames > 1 else volume.frame(0)
+        volumes.append(Volume(voxels, grid, volume.frame_seconds * seconds))
     return Layers(volumes, keys)
 
 
@@ -57,15 +59,15 @@ def as_one_volume(layers: Layers) -> Volume:
         raise InputError(f"It has {len(others) + 1} values a voxel (colour, vector or layers). Convert it to scalar.")
     steps = np.diff([float(time) for time in re.findall(r"\d+\.?\d*", times)])
     seconds = float(np.median(steps)) if steps.size and (steps > 0).all() else 1.0
-    return Volume(np.stack([volume.voxels for volume in layers.volumes]), first.grid, seconds)
+    return Volume(np.stack([volume.voxels for volume in layers.volumes]), first.grid, seconds * first.frame_seconds)
 
 
-def _nrrd_unit_mm(path: Path) -> float:
-    """SimpleITK takes every length for millimetres."""
+def _nrrd_units(path: Path) -> tuple[float, float]:
+    """In millimetres and in seconds. SimpleITK reads neither."""
     with path.open("rb") as stream:
-        lines = takewhile(bytes.strip, islice(stream, 100))
-        line = next((line for line in lines if line.startswith((b"space units:", b"units:"))), b"")
-    units = [unit for unit in re.findall(r'"([^"]*)"', line.decode(errors="replace")) if unit][:3] or [""]
-    if len(set(units)) > 1 or units[0] not in _MILLIMETRES:
-        raise InputError(f"Its unit of length, {' '.join(units)}, is none of mm, cm, m and um.")
-    return _MILLIMETRES[units[0]]
+        lines = [line for line in takewhile(bytes.strip, islice(stream, 100)) if re.match(b"(space )?units:", line)]
+    units = set(re.findall(r'"([^"]*)"', b"".join(lines).decode(errors="replace")))
+    lengths, times = ({table[unit] for unit in units & table.keys()} or {1.0} for table in (_MILLIMETRES, _SECONDS))
+    if len(lengths) > 1:
+        raise InputError("Its axes have different units of length.")
+    return lengths.pop(), times.pop()

@@ -10,7 +10,7 @@ from tsshapeseg.geometry import Grid
 MAX_VOXELS = 2_000_000_000  # all frames or layers together; 1024 x 1024 x 1900
 VOXEL_MM = (1e-5, 1e4)
 MAX_DICOM_FILES = 100_000
-MAX_POINTS = 100_000
+MAX_POINTS = 20_000
 MAX_CASES = 100_000
 MAX_TEXT_BYTES = 100_000_000
 

@@ -46,6 +46,11 @@ class Segmentation:
         regions = [segment.region for segment in self.segments]
         return regions[0] if len(regions) == 1 else Region.union(regions, 3)
 
+    @property
+    def is_void(self) -> bool:
+        """Cropped to nothing, so that its grid says nothing."""
+        return self.cropped and not any(segment.region for segment in self.segments)
+
     def colour(self, at: int) -> tuple[float, ...]:
         return self.segments[at].colour or COLOURS[at % len(COLOURS)]
 
@@ -66,6 +71,8 @@ class Segmentation:
 
     def on(self, grid: Grid, what: str = "The mask") -> "Segmentation":
         """The same voxels on a grid that differs only in the order and direction of its axes, or by cropping."""
+        if self.is_void:
+            return Segmentation(grid, self.segments)
         turn, shift, exact = lattice_map(self.grid, grid)
         corners = np.sort([shift, turn @ np.subtract(self.grid.shape, 1) + shift], axis=0)
         same_extent = (corners[0] == 0).all() and (corners[1] + 1 == grid.shape).all()

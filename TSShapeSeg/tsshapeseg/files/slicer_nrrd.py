@@ -13,10 +13,12 @@ from tsshapeseg.geometry import Region
 
 
 def has_segments(layers: Layers) -> bool:
-    return "Segment0_ID" in layers.keys
+    return any(key.startswith(("Segment0_", "Segmentation_")) for key in layers.keys)
 
 
 def segmentation_of(layers: Layers) -> Segmentation:
+    if layers.volumes[0].frames > 1:
+        raise InputError("It is a sequence of segmentations. Save one frame, or export a label map sequence.")
     keys, labels = layers.keys, [label_regions(volume.frame(0)) for volume in layers.volumes]
     segments = []
     for at in takewhile(lambda at: f"Segment{at}_ID" in keys, count()):

@@ -47,15 +47,16 @@ class Agreement:
             "load_difference_ml": self.load_difference_ml,
         }
 
-    def to_csv(self) -> str:
-        row = {"load_ml": self.table.load_ml} | self.summary() | self.table.stated
+    def to_csv(self, **stated: Any) -> str:
+        row = {"load_ml": self.table.load_ml} | self.summary() | self.table.stated | stated
         return csv_text(list(row), [row])
 
-    def lesions_csv(self) -> str:
+    def lesions_csv(self, **stated: Any) -> str:
         """One row for each lesion found, missed or extra."""
-        columns = ["status", "segment", "id", "volume_mm3", "centre_l", "centre_p", "centre_s", *self.table.stated]
+        stated = self.table.stated | stated
+        columns = ["status", "segment", "id", "volume_mm3", "centre_l", "centre_p", "centre_s", *stated]
         rows = (
-            lesion.row() | {"status": status} | self.table.stated
+            lesion.row() | {"status": status} | stated
             for status in ("missed", "extra", "found")
             for lesion in getattr(self, status)
         )
@@ -119,7 +120,7 @@ def _surface(region: Region, grid: Grid) -> np.ndarray:
 
 def _common_grid(first: Segmentation, second: Segmentation) -> Grid:
     """The whole scan's grid if either has it; for two cropped files, one that holds both."""
-    if not (first.cropped and second.cropped):
+    if first.is_void or not (first.cropped and second.cropped):
         return second.grid if first.cropped else first.grid
     turn, shift, exact = lattice_map(second.grid, first.grid)
     if not exact:

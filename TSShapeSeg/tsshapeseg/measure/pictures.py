@@ -64,11 +64,11 @@ def size_histogram(volumes_mm3: list[float]) -> str:
     first, counts = max(int(classes.min()) - 1, 0), np.bincount(classes, minlength=classes.min() + 5)
     parts = []
     for at, count in enumerate(counts[first:].tolist()):
-        x, height = 20 + 64 * at, 110 * count / counts.max()
+        x, height, edge = 20 + 64 * at, 110 * count / counts.max(), [0, *edges, *edges[-1:] * 9][first + at]
         parts.append(
             f'<rect x="{x + 2}" y="{130 - height:.1f}" width="60" height="{height:.1f}"/>'
             f'<text x="{x + 32}" y="{125 - height:.1f}">{count or ""}</text>'
-            f'<text x="{x}" y="148">{[0, *edges, *edges[-1:] * 9][first + at]:,}</text>'
+            f'<text x="{x}" y="148">{f"{edge:,}" if edge < 10**6 else f"{edge // 10**6} million"}</text>'
         )
     width = 40 + 64 * len(parts)
     return (

@@ -1,8 +1,10 @@
 """Rigid alignment of two visits' scans."""
 
-from typing import TYPE_CHECKING
+from threading import Lock
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
 from tsshapeseg.errors import InputError, Progress, no_progress
 from tsshapeseg.geometry import Grid, Volume
@@ -14,13 +16,19 @@ LEVEL_VOXELS = (20_000, 100_000, 700_000)
 SAMPLES = 12_000
 LEAST_EXPLAINED = 0.5  # of one scan's variance by the other's intensities, once aligned
 LEAST_SHARED = 0.25  # of the smaller field of view
+LEAST_DETAIL = 0.2  # correlation of fine detail: about 0.7 between visits of one brain, and 0.1 between two brains
+_THREAD_COUNT = Lock()  # SimpleITK's is global
 
 
-def register(earlier: Volume, later: Volume, progress: Progress = no_progress) -> np.ndarray:
-    """4 x 4: takes a point of the earlier scan to the same anatomy in the later one, in LPS millimetres.
+class Registration(NamedTuple):
+    """`transform` is 4 x 4: it takes a point of the earlier scan to the same anatomy in the later, in LPS mm."""
 
-    Mutual information, coarse to fine, on one thread so that the result does not depend on the machine.
-    """
+    transform: np.ndarray
+    warnings: tuple[str, ...]
+
+
+def register(earlier: Volume, later: Volume, progress: Progress = no_progress) -> Registration:
+    """Mutual information, coarse to fine, on one thread so that the result does not depend on the machine."""
     import SimpleITK as sitk
 
     if earlier.frames > 1 or later.frames > 1 or min(*earlier.grid.shape, *later.grid.shape) < 4:
@@ -40,7 +48,8 @@ def register(earlier: Volume, later: Volume, progress: Progress = no_progress) -
         )
     matrix = np.eye(4)
     matrix[:3, :3], matrix[:3, 3] = np.reshape(transform.GetMatrix(), (3, 3)), transform.TransformPoint((0, 0, 0))
-    return matrix
+    doubt = "The registered scans differ in their fine detail. Check that they are of the same patient and sequence."
+    return Registration(matrix, (doubt,) * (_shared_detail(*levels[-1], transform) < LEAST_DETAIL))
 
 
 def _reduced(volume: Volume, voxels: int) -> "sitk.Image":
@@ -62,10 +71,8 @@ def _reduced(volume: Volume, voxels: int) -> "sitk.Image":
 
 
 def _centre_of_mass(image: "sitk.Image") -> np.ndarray:
-    from scipy.ndimage import center_of_mass
-
     volume = Volume.from_sitk(image)
-    return volume.grid.to_lps(center_of_mass(volume.voxels)[::-1])
+    return volume.grid.to_lps(ndimage.center_of_mass(volume.voxels)[::-1])
 
 
 def _refine(fixed: "sitk.Image", moving: "sitk.Image", transform: "sitk.Euler3DTransform") -> float:
@@ -85,26 +92,43 @@ def _refine(fixed: "sitk.Image", moving: "sitk.Image", transform: "sitk.Euler3DT
     # The optimiser scales a step's direction, not its length: the first turn is about a voxel at this radius.
     method.SetOptimizerScales([radius**2] * 3 + [1.0] * 3)
     method.SetInitialTransform(transform, inPlace=True)
-    threads = sitk.ProcessObject.GetGlobalDefaultNumberOfThreads()
-    try:
-        sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(1)
-        method.Execute(fixed, moving)
-    except RuntimeError:  # the scans do not overlap from this start
-        return 0.0
-    finally:
-        sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(threads)
+    with _THREAD_COUNT:
+        threads = sitk.ProcessObject.GetGlobalDefaultNumberOfThreads()
+        try:
+            sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(1)
+            method.Execute(fixed, moving)
+        except RuntimeError:  # the scans do not overlap from this start
+            return 0.0
+        finally:
+            sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(threads)
     return _explained(fixed, moving, transform)
+
+
+def _paired(fixed: "sitk.Image", moving: "sitk.Image", transform: "sitk.Transform") -> list[np.ndarray]:
+    """Both on the fixed grid. The moved one is -1 where it has no voxels."""
+    import SimpleITK as sitk
+
+    return [
+        sitk.GetArrayFromImage(each) for each in (fixed, sitk.Resample(moving, fixed, transform, sitk.sitkLinear, -1))
+    ]
+
+
+def _shared_detail(fixed: "sitk.Image", moving: "sitk.Image", transform: "sitk.Transform") -> float:
+    """Within the body, and clear of its outline, which any two heads share."""
+    pair = _paired(fixed, moving, transform)
+    if not (inside := ndimage.minimum_filter(np.minimum(*pair) > 0.1, 5)).any():
+        return 1.0
+    first, second = ((each - ndimage.uniform_filter(each, 3))[inside].astype(float) for each in pair)
+    return float(first @ second / max(np.linalg.norm(first) * np.linalg.norm(second), 1e-12))
 
 
 def _explained(fixed: "sitk.Image", moving: "sitk.Image", transform: "sitk.Transform") -> float:
     """The correlation ratio where both scans have voxels."""
-    import SimpleITK as sitk
-
-    moved = sitk.GetArrayFromImage(sitk.Resample(moving, fixed, transform, sitk.sitkLinear, -1.0))
+    still, moved = _paired(fixed, moving, transform)
     shared = moved >= 0
     extents = [np.prod(image.GetSize()) * np.prod(image.GetSpacing()) for image in (fixed, moving)]
     if shared.mean() * extents[0] < LEAST_SHARED * min(extents):
         return 0.0
-    bins, values = (sitk.GetArrayFromImage(fixed)[shared] * 31).astype(int), moved[shared].astype(float)
+    bins, values = (still[shared] * 31).astype(int), moved[shared].astype(float)
     means = np.bincount(bins, values) / np.maximum(np.bincount(bins), 1)
     return float(means[bins].var() / max(values.var(), 1e-12))

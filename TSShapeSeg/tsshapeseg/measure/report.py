@@ -19,7 +19,8 @@ h1{margin-bottom:.5em}h2{margin:1.7em 0 .5em;font-size:1.15em}h1,td,figcaption{o
 .figures{display:flex;flex-wrap:wrap;gap:.7em;margin:.7em 0}.figures div{background:#eef2f7;padding:.6em 1.1em;
 border-radius:6px}.figures b{display:block;font-size:1.5em}.wide{overflow-x:auto}
 table{border-collapse:collapse;font-variant-numeric:tabular-nums;margin:.5em 0}th{vertical-align:bottom}
-td,th{padding:.2em .7em;border-bottom:1px solid #dde3ea;text-align:left}.number{text-align:right}td.number{white-space:nowrap}
+td,th{padding:.2em .7em;border-bottom:1px solid #dde3ea;text-align:left}.number{text-align:right}
+td.number{white-space:nowrap}
 .histogram{max-width:100%;font-size:12px;text-anchor:middle}.histogram rect{fill:#4a7fb5}.histogram path{stroke:#888}
 .gallery{display:grid;grid-template-columns:repeat(auto-fill,minmax(160px,1fr));gap:.8em}
 figure{margin:0;break-inside:avoid}figure svg{display:block;background:#000;border-radius:4px;print-color-adjust:exact}
@@ -50,6 +51,7 @@ def report_html(
         for lesion in change.later
     }
     figures = {"Lesion load": f"{table.load_ml:,.3f} mL", "Lesions": f"{table.count:,}"}
+    warnings = list(dict.fromkeys([*warnings, *(comparison.warnings if comparison else ())]))
     body = [f"<h1>{escape(title)}</h1>", _figures(figures)]
     body += [f'<p class="warning">{escape(warning)}</p>' for warning in warnings]
     if len(table.by_segment) > 1:

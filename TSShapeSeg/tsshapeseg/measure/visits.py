@@ -60,6 +60,7 @@ class Comparison:
     transform: np.ndarray
     registered: bool
     change_percent: float
+    warnings: tuple[str, ...] = ()
 
     @property
     def load_change_ml(self) -> float:
@@ -72,8 +73,8 @@ class Comparison:
     def summary(self) -> dict[str, Any]:
         return {"earlier_load_ml": self.earlier.load_ml, "load_change_ml": self.load_change_ml, **self.counts}
 
-    def to_csv(self) -> str:
-        stated = {"registered": self.registered, "change_percent": self.change_percent} | self.later.stated
+    def to_csv(self, **stated: Any) -> str:
+        stated = {"registered": self.registered, "change_percent": self.change_percent} | self.later.stated | stated
         columns = ["status", "earlier_lesions", "later_lesions", "earlier_mm3", "later_mm3", "percent", *stated]
         rows = (
             (each.status, names(each.earlier), names(each.later), each.earlier_mm3, each.later_mm3, each.percent)
@@ -105,10 +106,11 @@ def compare(
     first, second = (None if scan is None else as_volume(scan) for scan in (earlier_image, later_image))
     before, after = as_table(earlier, first, settings, grid), as_table(later, second, settings, grid)
     registered = transform is None and first is not None and second is not None
+    warnings: tuple[str, ...] = ()
     if transform is None:
         if first is not None and second is not None:
-            transform = register(first, second, progress)
-        elif lattice_map(before.grid, after.grid)[2]:
+            transform, warnings = register(first, second, progress)
+        elif lattice_map(before.grid, after.grid)[2] or not (before.lesions and after.lesions):
             transform = np.eye(4)
         else:
             raise InputError(
@@ -132,14 +134,14 @@ def compare(
             status = "stable"
         changes.append(Change(status, change.earlier, change.later))
     changes.sort(key=lambda change: (STATUSES.index(change.status), -max(change.earlier_mm3, change.later_mm3)))
-    return Comparison(before, after, tuple(changes), transform, registered, settings.change_percent)
+    return Comparison(before, after, tuple(changes), transform, registered, settings.change_percent, warnings)
 
 
 def seed_points(
     earlier: LesionTable, earlier_image: Volume, later_image: Volume, progress: Progress = no_progress
 ) -> list[tuple[Lesion, tuple[float, ...]]]:
     """Where to click (i, j, k) on the later scan for each earlier lesion that it covers: the lesion's deepest voxel."""
-    to_later = register(earlier_image, later_image, progress) @ earlier.grid.ijk_to_lps
+    to_later = register(earlier_image, later_image, progress).transform @ earlier.grid.ijk_to_lps
     moved, seeds = Grid(earlier.grid.shape, to_later), []
     for lesion in earlier.lesions:
         depth = ndimage.distance_transform_edt(np.pad(lesion.region.mask, 1), earlier.grid.spacing[::-1])

@@ -26,15 +26,16 @@ _OTHERS = re.compile(r"(lesions|totals|areas|changes|agreement|matches)\.csv|rep
 
 def sheet_csv(findings: Findings, sheet: str) -> str:
     """One of `SHEETS` for every frame, or "changes", "agreement" or "matches" for the reported one."""
+    frame = {"frame": findings.frame} if len(findings.tables) > 1 else {}
     if sheet == "changes" and findings.comparison:
-        return findings.comparison.to_csv()
-    if sheet in ("agreement", "matches") and findings.agreement:
-        return findings.agreement.to_csv() if sheet == "agreement" else findings.agreement.lesions_csv()
+        return findings.comparison.to_csv(**frame)
+    if sheet in ("agreement", "matches") and (agreement := findings.agreement):
+        return agreement.to_csv(**frame) if sheet == "agreement" else agreement.lesions_csv(**frame)
     rows: list[dict[str, Any]] = []
     for t, table in enumerate(findings.tables):
         columns, own = table.sheet(sheet)
         rows += (row | {"frame": t, "preset": findings.preset.name} for row in own)
-    return csv_text(["frame"] * (len(findings.tables) > 1) + [*columns, "preset"], rows)
+    return csv_text([*frame, *columns, "preset"], rows)
 
 
 def case_files(findings: Findings) -> dict[str, bytes]:
