@@ -9,4 +9,4 @@ system_packages git fonts-dejavu-core libgl1 libegl1 libosmesa6 libxkbcommon0 li
 python_packages test
 cd "$root"
 pytest -q
-pytest -q Testing/slicer
+pytest -q Testing/extension
