@@ -111,3 +111,11 @@ def test_a_bad_saved_svm_is_refused(svm, change, words):
 def test_bad_training_data_is_refused(examples, words):
     with pytest.raises(InputError, match=words):
         fit_texture(examples)
+
+
+def test_the_zero_level_of_a_large_lesion_is_not_pushed_inwards():
+    inside = np.hypot(*(np.indices((200, 200)) - 99.5)) < 85
+    view = slice_of(inside + np.random.default_rng(0).normal(0, 0.4, inside.shape))
+    evidence = TextureEvidence(fit_texture([(view, Region.of(inside))]))
+    path = Trace.begin(view, evidence, DEFAULTS, 0, (184.5, 99.5)).preview((159.6, 159.6, 0))
+    assert np.linalg.norm(path[:, :2] - 99.5, axis=1).mean() == pytest.approx(85, abs=0.3)

@@ -15,6 +15,7 @@ FEWEST_PIXELS = 12
 MOST_PIXELS = 400  # of each class; prediction takes time in proportion
 MOST_SLICES = 100
 DECAY_PIXELS = 2.0
+NEAR_SHARE = 0.75  # share of the positives that are drawn as near the boundary as the negatives
 REACH_PIXELS = 12
 WIDTHS, COSTS = (0.5, 0.1, 2.5), (3.0, 0.5, 20.0)  # the first of each is the default; widths are relative to the data
 
@@ -73,8 +74,11 @@ def _balanced_pixels(view: Slice, section: Region, kind: str, most: int, rng: np
     if not count:
         return np.empty((2, 0), int)
     chances = np.exp(-np.minimum(distance[candidates] / DECAY_PIXELS, 30))
+    # Were only the negatives near the boundary, they would outnumber the positives there and push it inwards.
+    near = np.exp(-ndimage.distance_transform_edt(positive)[positive] / DECAY_PIXELS)
+    near = NEAR_SHARE * near / near.sum() + (1 - NEAR_SHARE) / near.size
     chosen = np.concatenate([
-        rng.choice(np.flatnonzero(positive), count, replace=False),
+        rng.choice(np.flatnonzero(positive), count, replace=False, p=near),
         rng.choice(candidates, count, replace=False, p=chances / chances.sum()),
     ])  # fmt: skip
     return np.add(np.unravel_index(chosen, positive.shape), [[box[0].start], [box[1].start]])

@@ -20,7 +20,7 @@ def by_attraction(swarm: Swarm, target: np.ndarray) -> np.ndarray:
     def attraction(taken: int) -> np.ndarray:
         return -ATTRACTION * (taken / direct) ** 2 * np.linalg.norm(swarm.tips - target, axis=1) / step
 
-    return _run_to(swarm, target, int(6 * direct) + 40, swarm.turn, attraction, weigh_turns=False)
+    return _run_to(swarm, target, int(6 * direct) + 40, swarm.turn, attraction)
 
 
 def by_molecular_dynamics(swarm: Swarm, target: np.ndarray) -> np.ndarray:
@@ -34,17 +34,11 @@ def by_molecular_dynamics(swarm: Swarm, target: np.ndarray) -> np.ndarray:
         limit = np.arccos(np.clip((gap**2 + step**2 - np.minimum(gap + step, left) ** 2) / (2 * gap * step), -1, 1))
         return np.arctan2(y, x) + np.clip(swarm.rng.vonmises(0, loosening * AIM, len(which)), -limit, limit)
 
-    return _run_to(swarm, target, links, propose, lambda taken: np.zeros(PARTICLES), weigh_turns=True)
+    return _run_to(swarm, target, links, propose, lambda taken: np.zeros(PARTICLES))
 
 
 def _run_to(
-    swarm: Swarm,
-    target: np.ndarray,
-    most_steps: int,
-    propose: Proposal,
-    bias: Callable[[int], np.ndarray],
-    *,
-    weigh_turns: bool,
+    swarm: Swarm, target: np.ndarray, most_steps: int, propose: Proposal, bias: Callable[[int], np.ndarray]
 ) -> np.ndarray:
     """Of the particles that come within a step of the target, the one of highest mean weight without the bias."""
     arrivals: list[tuple[float, np.ndarray]] = []
@@ -61,7 +55,7 @@ def _run_to(
         if count >= PARTICLES // 2 or not np.isfinite(weights).any():
             break
         swarm.resample(weights)
-        if (moved := swarm.step(propose, weigh_turns=weigh_turns)) is None:
+        if (moved := swarm.step(propose)) is None:
             break
         weights = moved
     if not arrivals:

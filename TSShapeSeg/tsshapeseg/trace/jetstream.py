@@ -13,6 +13,7 @@ from tsshapeseg.errors import InputError
 from tsshapeseg.evidence.terrain import Terrain
 from tsshapeseg.settings import Settings
 from tsshapeseg.trace.obstacles import Obstacles, densely
+from tsshapeseg.trace.side import lesion_side
 
 PARTICLES = 128
 ALIGNMENT = 2.0  # concentration, on a sure edge, of twice the angle between a step and the edge
@@ -28,8 +29,8 @@ Proposal = Callable[[np.ndarray, float], np.ndarray]
 class Landscape:
     """The likelihood of steps, and where corners are."""
 
-    def __init__(self, terrain: Terrain) -> None:
-        self.terrain = terrain
+    def __init__(self, terrain: Terrain, kept: np.ndarray) -> None:
+        self.terrain, self.side = terrain, lesion_side(terrain, kept)
         edge = terrain.edges[0]
         total, *agreeing = (ndimage.gaussian_filter(each * edge, 1.2) for each in (edge, *terrain.orientation))
         # Twice the structure tensor's smaller eigenvalue: large only where strong edges of two directions meet.
@@ -41,6 +42,9 @@ class Landscape:
             self.terrain.at(each, points) for each in (self.terrain.edges[0], *self.terrain.orientation)
         )
         along = -(cosine * np.cos(2 * headings) + sine * np.sin(2 * headings))
+        if self.side:
+            across, down = (self.terrain.at(each, points) for each in self.terrain.slope)
+            along = np.where(self.side * (down * np.cos(headings) - across * np.sin(headings)) < 0, -edge, along)
         return ALIGNMENT * along - np.log(special.i0(ALIGNMENT * edge)) - EDGE_WEIGHT * np.log(1.05 - edge)
 
 
@@ -65,7 +69,7 @@ class Swarm:
         if not (x or y):
             headings = np.linspace(0, np.pi, PARTICLES) + rng.uniform(0, 2 * np.pi)
         paths = np.tile(obstacles.kept[-1], (PARTICLES, 1, 1))
-        return cls(Landscape(terrain), obstacles, settings, rng, paths, headings, np.zeros(PARTICLES))
+        return cls(Landscape(terrain, obstacles.kept), obstacles, settings, rng, paths, headings, np.zeros(PARTICLES))
 
     @property
     def tips(self) -> np.ndarray:
@@ -76,8 +80,11 @@ class Swarm:
         at_corner = self.rng.random(len(which)) < self.landscape.terrain.at(self.landscape.corners, self.tips[which])
         return self.rng.vonmises(self.headings[which], np.where(at_corner, 0, loosening * self.settings.smoothness))
 
-    def step(self, propose: Proposal, *, weigh_turns: bool) -> np.ndarray | None:
-        """Moves every particle, and returns the log weights; None, with nothing moved, if all are blocked."""
+    def step(self, propose: Proposal) -> np.ndarray | None:
+        """Moves every particle, and returns the log weights; None, with nothing moved, if all are blocked.
+
+        Steps are drawn from the turning prior and weighted by it again, as in the thesis: such runs stray later.
+        """
         length = self.settings.step
         headings, ends, waiting = self.headings.copy(), self.tips.copy(), np.arange(len(self.paths))
         for redraw in range(REDRAWS):
@@ -97,7 +104,7 @@ class Swarm:
         )
         self.paths, self.headings = np.concatenate([self.paths, ends[:, None]], axis=1), headings
         self.scores = self.scores + fit + smooth
-        return fit + smooth if weigh_turns else fit
+        return fit + smooth
 
     def resample(self, log_weights: np.ndarray) -> None:
         """Systematic resampling, which loses fewer distinct particles than independent draws."""
@@ -107,22 +114,17 @@ class Swarm:
 
 
 def free_run(
-    survey: Callable[[np.ndarray], Terrain],
-    obstacles: Obstacles,
-    settings: Settings,
-    rng: np.random.Generator,
-    *,
-    weigh_turns: bool = False,
+    survey: Callable[[np.ndarray], Terrain], obstacles: Obstacles, settings: Settings, rng: np.random.Generator
 ) -> np.ndarray:
     """The paths of one run's particles, highest weight first. A run that comes round to the start ends on it.
 
-    `survey` gives the terrain at the end of a path. `weigh_turns` is the thesis's weighting by prior and likelihood.
+    `survey` gives the terrain at the end of a path.
     """
     kept = obstacles.kept
     swarm = Swarm.at_tip(survey(kept), obstacles, settings, rng)
     furthest = np.linalg.norm(kept - kept[0], axis=1).max()
     for _ in range(settings.run_length):
-        weights = swarm.step(swarm.turn, weigh_turns=weigh_turns)
+        weights = swarm.step(swarm.turn)
         if weights is None:
             break
         swarm.resample(weights)
@@ -134,7 +136,8 @@ def free_run(
         ):
             return np.vstack([leader, kept[:1]])[None]
         if swarm.landscape.terrain.to_rim(leader[-1]) < 2 * settings.step + swarm.landscape.terrain.cell.max():
-            swarm.landscape = Landscape(survey(np.vstack([kept, leader[1:]])))
+            path = np.vstack([kept, leader[1:]])
+            swarm.landscape = Landscape(survey(path), path)
     if swarm.paths.shape[1] == 1:
         raise InputError("The tip is walled in. Drop the last anchor, or erase some of the no-go area.")
     return swarm.paths[np.argsort(-swarm.scores, kind="stable")]

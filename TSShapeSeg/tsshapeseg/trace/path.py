@@ -8,6 +8,7 @@ from tsshapeseg.errors import InputError
 from tsshapeseg.evidence.terrain import Terrain
 from tsshapeseg.geometry.polygon import arc_lengths
 from tsshapeseg.trace.obstacles import Obstacles, densely
+from tsshapeseg.trace.side import lesion_side
 
 MOVES = np.array([(1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1)])
 # Costs of a pixel's length of path. Where region evidence is unsure it costs LENGTH_COST + 2 log 2.
@@ -68,16 +69,6 @@ def _graph(terrain: Terrain, obstacles: Obstacles, free: np.ndarray) -> sparse.c
     return sparse.csr_array((weights.ravel(), ends.ravel(), starts), shape=(count, count))
 
 
-def _side(terrain: Terrain, kept: np.ndarray) -> float:
-    """From 1 if the lesion is surely on the positive side of the kept path, to -1 if it is surely on the other."""
-    if terrain.inside is None:
-        return 1.0
-    path = densely(kept, terrain.cell.min())[-24:]
-    flanks = (np.diff(path, axis=0) @ [[0, 1], [-1, 0]]) * 1.5
-    left, right = special.expit(terrain.at(terrain.inside, np.array([path[1:] + flanks, path[1:] - flanks])))
-    return float((left - right).sum() / (len(left) + 2))
-
-
 def _route(terrain: Terrain, obstacles: Obstacles, target: np.ndarray) -> np.ndarray:
     """Cell centres. The route with the lesion on its other side is the same graph's, from the target back."""
     window = terrain.field.window
@@ -87,8 +78,8 @@ def _route(terrain: Terrain, obstacles: Obstacles, target: np.ndarray) -> np.nda
         int(np.where(free.ravel(), ((centres - point) ** 2).sum(axis=1), np.inf).argmin())
         for point in (obstacles.kept[-1], target)
     )
-    side = _side(terrain, obstacles.kept)
-    ways = [way for way, likely in (((first, last), side > -0.25), ((last, first), side < 0.25)) if likely]
+    side = 1 if terrain.inside is None else lesion_side(terrain, obstacles.kept)  # edges cost the same either way
+    ways = [way for way, likely in (((first, last), side >= 0), ((last, first), side <= 0)) if likely]
     sources, sinks = np.transpose(ways)
     costs, before = csgraph.dijkstra(_graph(terrain, obstacles, free), indices=sources, return_predecessors=True)
     totals = costs[np.arange(len(ways)), sinks]

@@ -5,10 +5,11 @@ from numpy.typing import ArrayLike
 
 from tsshapeseg.errors import InputError
 from tsshapeseg.evidence.field import Evidence
-from tsshapeseg.evidence.terrain import Terrain, aspect
+from tsshapeseg.evidence.terrain import aspect
 from tsshapeseg.geometry import Contour, Region, Slice
 from tsshapeseg.geometry.polygon import arc_lengths, nearest_edge
 from tsshapeseg.settings import Settings
+from tsshapeseg.trace import survey
 from tsshapeseg.trace.obstacles import Obstacles
 from tsshapeseg.trace.path import best_path
 
@@ -30,7 +31,7 @@ def repair(
         raise InputError("The two points of a repair are the same. Click either side of the faulty stretch.")
     loop = loops[chosen] * scale
     kept = max(_arc(loop, *ends), _arc(loop, *ends[::-1]), key=lambda arc: arc_lengths(arc)[-1])
-    terrain = Terrain(evidence.along(view, kept / scale, kept[0] / scale), view, settings.generosity)
+    terrain = survey.between(view, evidence, settings.generosity, kept, kept[0])
     stretch = best_path(terrain, Obstacles(view, kept, Region.empty(2)), kept[0])
     loops[chosen] = np.vstack([kept, stretch[1:-1]]) / scale
     repaired = Contour.of_loop(view, loops[0], tuple(loops[1:]))

@@ -1,7 +1,7 @@
 """An open boundary, and everything that a user can do to it."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,7 @@ from tsshapeseg.evidence.field import Evidence
 from tsshapeseg.evidence.terrain import Terrain, aspect
 from tsshapeseg.geometry import Contour, Plane, Region, Slice
 from tsshapeseg.settings import Settings
-from tsshapeseg.trace import closing, jetstream
+from tsshapeseg.trace import closing, jetstream, survey
 from tsshapeseg.trace.obstacles import Obstacles
 from tsshapeseg.trace.path import WALLED_IN, best_path
 from tsshapeseg.trace.steering import steered
@@ -158,9 +158,7 @@ class Trace:
             if obstacles.enters_no_go(stretch):
                 raise InputError(WALLED_IN)
         else:
-            swarm = jetstream.Swarm.at_tip(
-                self._survey(self._path, start), obstacles, self.settings, self._rng(attempt)
-            )
+            swarm = jetstream.Swarm.at_tip(self._terrain_to(start), obstacles, self.settings, self._rng(attempt))
             stretch = (closing.by_molecular_dynamics if method == "molecular" else closing.by_attraction)(swarm, start)
         return self._extended(self._path, stretch)
 
@@ -195,13 +193,11 @@ class Trace:
     def _obstacles(self, kept: np.ndarray) -> Obstacles:
         return Obstacles(self.view, kept, self.no_go)
 
-    def _survey(self, kept: np.ndarray, target: np.ndarray | None = None) -> Terrain:
-        scale = aspect(self.view)
-        field = self.evidence.along(self.view, kept / scale, (kept[-1] if target is None else target) / scale)
-        return Terrain(field, self.view, self.settings.generosity)
+    def _terrain_to(self, target: np.ndarray) -> Terrain:
+        return survey.between(self.view, self.evidence, self.settings.generosity, self._path, target)
 
     def _path_to(self, target: np.ndarray) -> np.ndarray:
-        return best_path(self._survey(self._path, target), self._obstacles(self._path), target)
+        return best_path(self._terrain_to(target), self._obstacles(self._path), target)
 
     def _extended(self, kept: np.ndarray, stretch: np.ndarray) -> "Trace":
         kept = np.vstack([kept, stretch[1:]])
@@ -212,7 +208,8 @@ class Trace:
         return np.random.default_rng([self.seed, len(self.anchor_indices), attempt])
 
     def _free_run(self, attempt: int) -> np.ndarray:
-        return jetstream.free_run(self._survey, self._obstacles(self.kept), self.settings, self._rng(attempt))
+        ahead = partial(survey.ahead, self.view, self.evidence, self.settings.generosity)
+        return jetstream.free_run(ahead, self._obstacles(self.kept), self.settings, self._rng(attempt))
 
     def _with_run(self) -> "Trace":
         return replace(self, last_run=self._free_run(0)[0])
