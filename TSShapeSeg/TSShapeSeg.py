@@ -53,7 +53,7 @@ class TSShapeSegWidget(ScriptedLoadableModuleWidget):
         self.panel.exit()
 
     def cleanup(self) -> None:
-        self.panel.exit()
+        self.panel.cleanup()
 
 
 class TSShapeSegTest(ScriptedLoadableModuleTest):

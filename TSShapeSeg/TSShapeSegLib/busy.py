@@ -19,8 +19,8 @@ _dialogs: list[Any] = []
 
 
 def is_busy() -> bool:
-    """Whether events are being processed in the middle of some work, which timers must then leave alone."""
-    return bool(_dialogs)
+    """Whether events are being processed in the middle of work, or of loading a scene. Timers must then wait."""
+    return bool(_dialogs or slicer.mrmlScene.IsBatchProcessing())
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from tsshapeseg.presets import load_preset
 from TSShapeSegLib.choices import choices
 from TSShapeSegLib.ledger import Ledger
 from TSShapeSegLib.node_canvas import NodeCanvas, Taken
-from TSShapeSegLib.scans import Scan, stamp_of, volume_of, world_grid
+from TSShapeSegLib.scans import NO_SOURCE, Scan, stamp_of, volume_of, world_grid
 from TSShapeSegLib.segments import GEOMETRY, Segments, corner_of, geometry_text, shifted
 
 MOST_TAKEN = 500
@@ -40,7 +40,7 @@ class Desk:
         """`volume` gives its grid to a segmentation that has none."""
         if segmentation is None:
             raise InputError("No segmentation is selected. Choose one, or create one.")
-        if volume and not segmentation.GetSegmentation().GetConversionParameter(GEOMETRY):
+        if volume and volume.GetImageData() and not segmentation.GetSegmentation().GetConversionParameter(GEOMETRY):
             segmentation.SetReferenceImageGeometryParameterFromVolumeNode(volume)
         ledger, _ = self._ledgers.get(segmentation.GetID(), (None, None))
         if (
@@ -87,19 +87,19 @@ class Desk:
         return Segmentation(grid, tuple(parts), cropped=not volume)
 
     def _scan_and_contrasts(self, volume: Any, segmentation: Any, contrasts: list[Any]) -> list[Scan]:
-        own = volume_of(volume)
-        segments = self.ledger(segmentation, volume).segments
-        nodes = [volume, *(each for each in contrasts if each is not volume)]
-        transform = segmentation.GetParentTransformNode()
+        if volume is None:
+            raise InputError(NO_SOURCE)
+        segments, transform = self.ledger(segmentation, volume).segments, segmentation.GetParentTransformNode()
+        nodes = {stamp_of(node): node for node in (volume, *contrasts)}
         key = segments, transform.GetTransformToWorldMTime() if transform else 0
         known = {scan.stamp: scan for scan in self._scans[1]} if self._scans[0] == key else {}
-        if any(stamp_of(node) not in known for node in nodes):
-            for node in nodes[1:]:
-                placed = world_grid(node, volume_of(node).grid)
-                world_grid(volume, own.grid).require_match(placed, f"The contrast {node.GetName()}")
-            known = {stamp_of(node): known.get(stamp_of(node)) or Scan.of(node, segments) for node in nodes}
+        if not nodes.keys() <= known.keys():
+            for node in contrasts:
+                first, other = (world_grid(each, volume_of(each).grid) for each in (volume, node))
+                first.require_match(other, f"The contrast {node.GetName()}")
+            known = {stamp: known.get(stamp) or Scan.of(node, segments) for stamp, node in nodes.items()}
             self._scans = key, list(known.values())
-        return [known[stamp_of(node)] for node in nodes]
+        return [known[stamp] for stamp in nodes]
 
     def _forget_removed(self, scene: Any, event: str) -> None:
         held = [ledger.segments.node for ledger, _ in self._ledgers.values()] + [scan.node for scan in self._scans[1]]

@@ -35,7 +35,7 @@ class Ledger:
             state, index = self.segments.tag(id, STATE_TAG), self._indexes.get(id)
             restored = index is None or state != self._seen[id][1]
             index = index or LesionIndex(self.grid, settings=self.settings)
-            index.reset(self.segments.whole(id), state if restored else None)
+            index.reset(self.segments.layer(id), state if restored else None)
             self._indexes[id] = index
             self.store(id)
         return self._indexes[id]

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 Ras = Sequence[float]
 LESION_COLOUR = (0.95, 0.35, 0.25)
+FILL_OPACITY = 0.25  # Slicer's half hides the texture by which a reader judges an outline
 
 
 def shared_desk() -> Desk:
@@ -122,6 +123,7 @@ class Logic:
         name = slicer.mrmlScene.GenerateUniqueName(f"{volume.GetName()} lesions")
         node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode", name)
         node.CreateDefaultDisplayNodes()
+        node.GetDisplayNode().SetOpacity2DFill(FILL_OPACITY)
         node.SetAndObserveTransformNodeID(volume.GetTransformNodeID())
         node.SetReferenceImageGeometryParameterFromVolumeNode(volume)
         id = node.GetSegmentation().AddEmptySegment("", segment, LESION_COLOUR)

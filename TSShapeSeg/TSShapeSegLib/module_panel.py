@@ -42,13 +42,14 @@ class ModulePanel:
         form.addRow(self.settings.widget)
         parts = self.editor, self.lesions.widget, self.study.widget, self.training.widget, settings
         self.widget = column(qt.QWidget(), row(*self.buttons.values()), self.status.widget, *parts)
-        scene, self._segmentation = slicer.mrmlScene, None
-        self._scene = Watch((scene.EndCloseEvent, scene.EndImportEvent), self._follow_scene)
+        scene, self._segmentation, self._is_entered = slicer.mrmlScene, None, False
+        self._scene = Watch((scene.EndCloseEvent, scene.EndBatchProcessEvent), self._follow_scene)
+        self._scene.follow(scene)
         self._selection = Watch(MODIFIED, self._follow_selection)
 
     def enter(self) -> None:
         self.editor.installKeyboardShortcuts()
-        self._scene.follow(slicer.mrmlScene)
+        self._is_entered = True
         self._follow_scene()
         if not self.editor.sourceVolumeNode() and _volume_in_view():
             self._start()
@@ -59,10 +60,14 @@ class ModulePanel:
         self.editor.setActiveEffect(None)
         self.editor.uninstallKeyboardShortcuts()
         self.editor.removeViewObservations()
-        for watch in (self._scene, self._selection):
-            watch.follow(None)
+        self._is_entered = False
+        self._selection.follow(None)
         self.settings.close()
         self.lesions.close()
+
+    def cleanup(self) -> None:
+        self.exit()
+        self._scene.follow(None)
 
     def open(self, volume: Any, segmentation: Any = None) -> None:
         """Chooses the effect on a segmentation: by default the volume's latest, or a new one."""
@@ -93,6 +98,9 @@ class ModulePanel:
             effect.self().command(f"changed_{parameter.name}")
 
     def _follow_scene(self) -> None:
+        if not self._is_entered:
+            self.editor.setActiveEffect(None)  # a scene remembers the effect, which would then draw unseen
+            return
         self.editor.setMRMLSegmentEditorNode(node := _editor_node())
         self.editor.updateWidgetFromMRML()
         self._selection.follow(node)

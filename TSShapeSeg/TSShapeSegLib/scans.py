@@ -12,6 +12,8 @@ from tsshapeseg.errors import InputError
 from tsshapeseg.geometry import Grid, Volume
 from TSShapeSegLib.segments import RAS_TO_LPS, Segments, corner_of, matrix_of, to_world, voxels_of
 
+NO_SOURCE = "No source volume is selected. Choose the scan to draw on."
+
 
 def stamp_of(node: Any) -> Hashable:
     """Changes whenever a volume's voxels or its place may have."""
@@ -23,7 +25,7 @@ def stamp_of(node: Any) -> Hashable:
 def volume_of(node: Any) -> Volume:
     """In the node's own space, without a copy."""
     if node is None:
-        raise InputError("No source volume is selected. Choose the scan to draw on.")
+        raise InputError(NO_SOURCE)
     image = node.GetImageData()
     if image is None or not image.GetPointData().GetScalars() or not image.GetNumberOfPoints():
         raise InputError(f"The volume {node.GetName()} is empty.")

@@ -97,8 +97,13 @@ class Segments:
         return result
 
     def whole(self, id: str) -> Region:
+        layer = self.layer(id)
+        return Region.of(layer.mask, layer.origin)
+
+    def layer(self, id: str) -> Region:
+        """Like `whole`, but as large as the labelmap that the segment shares with others."""
         labelmap = self._labelmap(id)
-        return Region.of(voxels_of(labelmap) == self.segment(id).GetLabelValue(), corner_of(labelmap))
+        return Region(voxels_of(labelmap) == self.segment(id).GetLabelValue(), corner_of(labelmap))
 
     def image(self, region: Region) -> Any:
         """A modifier labelmap no larger than the region."""

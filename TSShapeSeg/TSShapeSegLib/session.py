@@ -3,11 +3,11 @@
 import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
-
-import vtk
+from typing import Any, cast
 
 import slicer
+import vtk
+
 from tsshapeseg.editing.pointer import Options, Pointer
 from tsshapeseg.editing.tool import Tool
 from tsshapeseg.errors import InputError, Progress, no_progress
@@ -20,6 +20,7 @@ from TSShapeSegLib.desk import desk, use_texture
 from TSShapeSegLib.effect_panel import EffectPanel
 from TSShapeSegLib.keys import KEYS, SHIFTED_KEYS
 from TSShapeSegLib.ledger import lesions_text
+from TSShapeSegLib.node_canvas import NodeCanvas
 from TSShapeSegLib.overlay import Overlay
 from TSShapeSegLib.scans import Scan
 from TSShapeSegLib.views import Oblique, Projection, align, look_at, slice_widgets
@@ -37,6 +38,7 @@ class Session:
     def __init__(self, effect: Any, panel: EffectPanel) -> None:
         self.effect, self.panel = effect, panel
         self.tool: Tool | None = None
+        self._scan: Scan
         self._overlays: dict[str, Overlay] = {}
         self._mouse: tuple[Any, tuple[int, int], bool, bool] | None = None
         self._view_is_dragged = self._is_pressed = False
@@ -55,6 +57,7 @@ class Session:
 
         self._watches = [Watch(events, later) for events in (MODIFIED, MODIFIED, segmentation_events())]
         self._watches.append(Watch((*MODIFIED, slicer.vtkMRMLVolumeNode.ImageDataModifiedEvent), later))
+        self._watches.append(Watch((slicer.mrmlScene.EndBatchProcessEvent,), later))
         panel.settings.open()
         panel.status.say("")
         self.refresh()
@@ -108,7 +111,7 @@ class Session:
 
     def view_changed(self, view: Any) -> None:
         if not is_busy():
-            self._draw([view])
+            self._draw(self._usable_tool(), [view])
             if self._mouse and not self._view_is_dragged:
                 self._timers["hover"].start()
 
@@ -130,11 +133,11 @@ class Session:
 
     def review(self, points: Sequence[Sequence[float]]) -> None:
         """Proposes a lesion at each (R, A, S) in turn."""
-        self._act(lambda tool: tool.review(map(self._scan().to_index, points)))
+        self._act(lambda tool: tool.review(map(self._scan.to_index, points)))
 
     def pick(self, count: int, prompt: str, then: Callable[[list[tuple[float, ...]]], str]) -> None:
         """The next clicks draw nothing, but are handed over as (R, A, S)."""
-        self._act(lambda tool: tool.pick(count, prompt, lambda points: then([*map(self._scan().to_world, points)])))
+        self._act(lambda tool: tool.pick(count, prompt, lambda points: then([*map(self._scan.to_world, points)])))
 
     def refresh(self) -> None:
         """Follows whatever changed from outside: the selection, the settings, an undo or a new frame."""
@@ -142,22 +145,25 @@ class Session:
             return
         node = self.effect.parameterSetNode()
         volume, segmentation, segment = self._nodes()
-        for watch, subject in zip(self._watches, (node, choices().node, segmentation, volume), strict=True):
+        subjects = node, choices().node, segmentation, volume, slicer.mrmlScene
+        for watch, subject in zip(self._watches, subjects, strict=True):
             watch.follow(subject)
+        self._timers["refresh"].stop()
+        tool = None
         try:
             tool = self._tool()
             index = desk().ledger(segmentation).index(segment)
             name = segmentation.GetSegmentation().GetSegment(segment).GetName()
             self.panel.count.text = f"{name}: {lesions_text(index.count, index.load_ml)}"
         except InputError as error:
-            tool, self.panel.count.text = None, str(error)
+            self.panel.count.text = str(error)
         buttons, is_open = self.panel.buttons, bool(tool and tool.traces.tracing)
         buttons["run"].enabled = is_open
         buttons["skip"].enabled = bool(tool and tool.is_reviewing)
         buttons["accept"].enabled = is_open or bool(tool and tool.is_reviewing)
         buttons["track"].visible = bool(sequences.browser_of(volume))
         buttons["plot"].visible = bool(sequences.browser_of(segmentation))
-        self._draw(slice_widgets())
+        self._draw(tool, slice_widgets())
 
     # The tool
 
@@ -166,13 +172,11 @@ class Session:
             return None, None, ""
         return node.GetSourceVolumeNode(), node.GetSegmentationNode(), node.GetSelectedSegmentID() or ""
 
-    def _scan(self) -> Scan:
-        return desk().scan(*self._nodes()[:2])
-
     def _tool(self) -> Tool:
-        """A new one whenever the segment, the scan or its frame has changed."""
+        """A new one whenever the segment, the scan or its frame has changed. It also brings `_scan` up to date."""
         volume, segmentation, segment = self._nodes()
-        editor, scan = desk().editor(volume, segmentation, segment, self.effect), self._scan()
+        editor = desk().editor(volume, segmentation, segment, self.effect)
+        scan = self._scan = cast(NodeCanvas, editor.canvas).scan
         target = scan.stamp, scan.ijk_to_world.tobytes(), segmentation.GetID(), segment
         if not self.tool or self.tool.target != target:
             if self.tool and self.tool.traces.tracing:
@@ -181,10 +185,17 @@ class Session:
         self.tool.editor, self.tool.options = editor, Options(**self.panel.chosen())
         return self.tool
 
+    def _usable_tool(self) -> Tool | None:
+        """For what the reader did not ask for: a click will say what is wrong."""
+        try:
+            return self._tool()
+        except InputError:
+            return None
+
     def _pointer(self) -> Pointer:
         assert self._mouse is not None
         view, pixel, shift, control = self._mouse
-        projection = Projection.of(view.mrmlSliceNode(), self._scan())
+        projection = Projection.of(view.mrmlSliceNode(), self._scan)
         return Pointer(projection.to_point(pixel), projection.plane, projection.zoom, shift, control)
 
     def _act(self, action: Callable[[Tool], object]) -> None:
@@ -198,7 +209,7 @@ class Session:
                 editor.progress = no_progress
             self.panel.status.say(tool.message, tool.failed)
             if tool.look_at:
-                look_at(self._scan().to_world(tool.look_at))
+                look_at(self._scan.to_world(tool.look_at))
                 tool.look_at = None
             if editor.setup.settings.keep_learning and log != editor.canvas.log:
                 self._unlearned_log = editor.canvas.log
@@ -224,7 +235,7 @@ class Session:
             try:
                 tool.press(self._pointer())
             except Oblique:
-                align(view, self._scan())
+                align(view, self._scan)
                 tool.message = "The view was oblique, and has been turned to the scan's slices. Click again."
 
         self._is_pressed = True
@@ -239,12 +250,12 @@ class Session:
     def _hover(self) -> None:
         if is_busy():
             return
-        with suppress(InputError):  # a click will say why
-            tool = self._tool()
+        if tool := self._usable_tool():
             tool.leave()
             if self._mouse:
-                tool.hover(self._pointer())
-        self._draw(slice_widgets())
+                with suppress(Oblique):
+                    tool.hover(self._pointer())
+        self._draw(tool, [self._mouse[0]] if self._mouse else slice_widgets())
 
     def _on_key(self, key: str, is_down: bool, shift: bool, control: bool) -> bool:
         if key.startswith(("shift", "control")) and self._mouse:
@@ -260,12 +271,15 @@ class Session:
         return True
 
     def _redraw(self) -> None:
-        planes = []
-        for view in slice_widgets():
-            with suppress(InputError):
-                planes.append(Projection.of(view.mrmlSliceNode(), self._scan()).plane)
+        def redraw(tool: Tool) -> None:
+            planes = []
+            for view in slice_widgets():
+                with suppress(Oblique):
+                    planes.append(Projection.of(view.mrmlSliceNode(), self._scan).plane)
+            tool.settings_changed(planes)
+
         if not is_busy():
-            self._act(lambda tool: tool.settings_changed(planes))
+            self._act(redraw)
 
     # Learning and time
 
@@ -304,28 +318,23 @@ class Session:
         if display and not self._hidden:
             self._hidden = display, display.GetVisibility2D()
             display.SetVisibility2D(False)
-            self._draw(slice_widgets())
+            self._draw(self._usable_tool(), slice_widgets())
 
     def _unhide(self) -> None:
         if self._hidden:
             (display, was), self._hidden = self._hidden, None
             display.SetVisibility2D(was)
-            self._draw(slice_widgets())
+            self._draw(self._usable_tool(), slice_widgets())
 
-    def _draw(self, views: list[Any]) -> None:
-        tool = scan = None
-        with suppress(InputError):
-            tool, scan = self._tool(), self._scan()
+    def _draw(self, tool: Tool | None, views: list[Any]) -> None:
         for view in views:
             node = view.mrmlSliceNode()
             if node.GetID() not in self._overlays:
                 self._overlays[node.GetID()] = Overlay(self.effect, view)
             overlay = self._overlays[node.GetID()]
-            try:
-                if tool and scan and not self._hidden:
-                    projection = Projection.of(node, scan)
+            if tool and not self._hidden:
+                with suppress(Oblique):
+                    projection = Projection.of(node, self._scan)
                     overlay.draw(tool.picture(projection.plane), projection)
                     continue
-            except InputError:
-                pass
             overlay.clear()

@@ -47,14 +47,13 @@ class SettingsPanel:
         self.form.addRow("Further contrasts", row(*self.contrasts))
         self.form.addRow(button("Reset", "Back to the default settings and the preset's texture.", self._reset))
         for box in self.contrasts:
-            box.connect("currentNodeChanged(vtkMRMLNode*)", self._choose_contrasts)
+            box.connect("nodeActivated(vtkMRMLNode*)", self._choose_contrasts)
         self.widget = column(qt.QWidget(), main, more)
         self._watch = Watch(MODIFIED, self.refresh)
 
     def open(self) -> None:
-        with silenced(*self.contrasts):
-            for box in self.contrasts:
-                box.setMRMLScene(slicer.mrmlScene)
+        for box in self.contrasts:
+            box.setMRMLScene(slicer.mrmlScene)
         self._watch.follow(choices().node)
         self.refresh()
 
@@ -65,7 +64,7 @@ class SettingsPanel:
         preset, contrasts = choices().preset, [*choices().contrasts, *[None] * MOST_CONTRASTS]
         self.preset.setItemText(len(PRESETS), FROM_FILE if preset in PRESETS else f"{Path(preset).name}…")
         self.preset.currentIndex = PRESETS.index(preset) if preset in PRESETS else len(PRESETS)
-        with silenced(*self.controls.values(), *self.contrasts), suppress(InputError):  # the next click will say
+        with silenced(*self.controls.values()), suppress(InputError):  # the next click will say
             for box, volume in zip(self.contrasts, contrasts, strict=False):
                 box.setCurrentNodeID(volume.GetID() if volume else "")
             for parameter in PARAMETERS:
@@ -89,6 +88,7 @@ class SettingsPanel:
             control = ctk.ctkSliderWidget()
             control.decimals = decimals
             control.minimum, control.maximum, control.singleStep = low, high, 10.0**-decimals
+            control.pageStep = (high - low) / 10
             control.suffix = f" {parameter.unit}".rstrip()
             control.connect("valueChanged(double)", lambda at: change(round(at) if whole else round(at, decimals)))
         else:
@@ -111,8 +111,7 @@ class SettingsPanel:
         self.refresh()
 
     def _choose_contrasts(self) -> None:
-        if self._watch.subject and not slicer.mrmlScene.IsBatchProcessing():
-            choices().contrasts = [volume for box in self.contrasts if (volume := box.currentNode())]
+        choices().contrasts = [volume for box in self.contrasts if (volume := box.currentNode())]
 
     def _reset(self) -> None:
         choices().settings, choices().texture, choices().contrasts = DEFAULTS, "", []

@@ -27,9 +27,9 @@ class Projection:
     @classmethod
     def of(cls, slice_node: Any, scan: Scan) -> "Projection":
         matrix = np.linalg.solve(scan.ijk_to_world, slicer.util.arrayFromVTKMatrix(slice_node.GetXYToRAS()))
-        normal = np.abs(np.cross(matrix[:3, 0], matrix[:3, 1]))
+        normal = np.abs(np.linalg.inv(matrix)[2, :3])
         axis, size = int(normal.argmax()), np.array(scan.volume.grid.shape[::-1])
-        if np.delete(normal * size, axis).sum() > MOST_DRIFT_SLICES * normal[axis]:
+        if normal @ size - normal[axis] * size[axis] > MOST_DRIFT_SLICES * normal[axis]:
             raise Oblique("This view is oblique to the scan's slices. Rotate it to the volume's plane.")
         middle = matrix @ (*np.divide(slice_node.GetDimensions()[:2], 2), 0, 1)
         return cls(Plane(axis, int(np.floor(middle[axis] + 0.5))), matrix)

@@ -224,6 +224,17 @@ def test_entering_the_module_starts_on_the_scan_in_view(user):
     assert user.editor.sourceVolumeNode() is volume and user.editor.activeEffect().name == "Lesion contour"
 
 
+def test_a_scene_opened_in_another_module_does_not_bring_the_effect_back(user, tmp_path):
+    assert slicer.mrmlScene.WriteToMRB(str(tmp_path / "scene.mrb"))
+    user.module.exit()
+    slicer.mrmlScene.Clear()
+    assert slicer.mrmlScene.ReadFromMRB(str(tmp_path / "scene.mrb"))
+    user.editor.updateWidgetFromMRML()
+    active = user.editor.activeEffect()
+    user.module.enter()
+    assert active is None and user.editor.activeEffect()
+
+
 def test_every_setting_has_a_control_that_reaches_its_limits(user):
     from tsshapeseg.settings import DEFAULTS, PARAMETERS
 

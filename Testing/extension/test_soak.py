@@ -177,9 +177,7 @@ def test_a_day_s_reading(user, tmp_path, request):
             gc.collect()
             memory.append(resident_mb())
     growth = np.median(memory[-5:]) - np.median(memory[5:10])
-    print(
-        f"{actions} actions, {len(loads)} different loads, {reader.replays} replays, memory {np.round(memory).tolist()} MB"
-    )
+    print(f"{actions} actions, {len(loads)} loads, {reader.replays} replays, memory {np.round(memory).tolist()} MB")
     assert len(loads) > actions / 10
     assert leftovers(user) == before
     assert actions < 2000 or growth < MOST_GROWTH_MB  # a short run is still warming up

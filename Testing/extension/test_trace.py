@@ -190,8 +190,10 @@ def test_a_contrast_on_another_grid_is_refused_with_the_trace_kept(tracer):
     anchor(tracer, ROUND_B[:2])
     box = tracer.effect.panel.settings.contrasts[0]
     box.setCurrentNodeID(add_volume(phantom().volume.voxels[:, ::2], name="Coarse").GetID())
+    box._native.activated.emit(0)
     tracer.click(ROUND_B[2])
     assert "Coarse is on another grid" in tracer.told
     box.setCurrentNodeID("")
+    box._native.activated.emit(0)
     tracer.click(ROUND_B[2])
     assert len(open_trace(tracer).anchors) == 3

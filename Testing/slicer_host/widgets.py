@@ -180,6 +180,7 @@ def _of_spin_box(name):
 
 class ctkSliderWidget(QWidget):
     _signals = "valueChanged(double)"
+    pageStep = stored("pageStep")
     decimals, minimum, maximum, singleStep, suffix, value = map(
         _of_spin_box, ("decimals", "minimum", "maximum", "singleStep", "suffix", "value")
     )
@@ -206,7 +207,7 @@ class ctkSliderWidget(QWidget):
 
 class qMRMLNodeComboBox(QWidget):
     _make = QtWidgets.QComboBox
-    _signals = "currentNodeChanged(vtkMRMLNode*)"
+    _signals = "currentNodeChanged(vtkMRMLNode*) nodeActivated(vtkMRMLNode*)"
     nodeTypes, noneEnabled, addEnabled, removeEnabled = map(
         stored, ("nodeTypes", "noneEnabled", "addEnabled", "removeEnabled")
     )
@@ -235,4 +236,5 @@ class qMRMLNodeComboBox(QWidget):
         self._native.setCurrentIndex(self._native.findData(node_id))
 
     def _connect(self, name, relay):
-        self._native.currentIndexChanged.connect(lambda _: relay(self.currentNode()))
+        signal = self._native.activated if name == "nodeActivated" else self._native.currentIndexChanged
+        signal.connect(lambda _: relay(self.currentNode()))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from tsshapeseg.geometry import Plane, Region, Volume
@@ -166,3 +167,17 @@ def grown(region: Region, axis: int, shape: tuple[int, ...]) -> Region:
     """With the pixels beside it in each slice along `axis`."""
     box = region.padded_box(across(axis), shape)
     return Region.of(ndimage.maximum_filter(region.within(box), 1 + 2 * across(axis)), corner_of(box))
+
+
+def slices_of(region: Region, axis: int) -> np.ndarray:
+    """The indices of the slices along `axis` in which a region has something."""
+    return np.flatnonzero(region.mask.any(axis=_in_plane(axis))) + region.origin[2 - axis]
+
+
+def on_slices(region: Region, axis: int, slices: ArrayLike) -> Region:
+    wanted = np.isin(np.arange(region.origin[2 - axis], region.end[2 - axis]), slices)
+    return Region.of(region.mask & np.expand_dims(wanted, _in_plane(axis)), region.origin)
+
+
+def _in_plane(axis: int) -> tuple[int, ...]:
+    return tuple(np.flatnonzero(across(axis)).tolist())

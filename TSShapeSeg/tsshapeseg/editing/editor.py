@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from tsshapeseg.editing import log
-from tsshapeseg.editing.canvas import NOTHING, Allowed, Canvas, Draft, across, dot, grown
+from tsshapeseg.editing.canvas import NOTHING, Allowed, Canvas, Draft, across, dot, grown, on_slices, slices_of
 from tsshapeseg.editing.log import Setup
 from tsshapeseg.editing.memory import Memories, Memory
 from tsshapeseg.editing.outline import Outline
-from tsshapeseg.editing.spread import Spread, starts_in
+from tsshapeseg.editing.spread import Spread, all_starts, start_at
 from tsshapeseg.editing.tracing import Point, Tracing, rounded, segmenter_for
 from tsshapeseg.errors import InputError, Progress, no_progress, part_of
 from tsshapeseg.evidence.field import Field
@@ -22,6 +22,7 @@ from tsshapeseg.measure.components import voxels_of
 from tsshapeseg.segmenter import Segmenter
 
 REACH_PIXELS = 25  # how far from a section a correction may be
+MOST_SLICES_LEARNED = 24
 MOST_MEMORIES = 30  # more than the Segment Editor's undo states
 
 
@@ -139,7 +140,7 @@ class Editor:
 
     def begin_trace(self, start: Point, axis: int) -> Tracing:
         start = rounded(start)
-        return Tracing(self.setup, self._begin(None).segmenter.trace(start, axis))
+        return Tracing(self.setup, self.canvas.limits(None).key, self._begin(None).segmenter.trace(start, axis))
 
     # Verbs
 
@@ -189,9 +190,11 @@ class Editor:
         """Closes a trace and draws it."""
         editor = self if tracing.setup is self.setup else Editor(self.canvas, tracing.setup, self.memories)
         editor.progress, plane = self.progress, tracing.trace.plane
+        start = rounded(tracing.trace.points[0])
+        if tracing.limits != self.canvas.limits(None).key:  # the masking was changed while the trace was open
+            tracing = editor.begin_trace(start, plane.axis).after(tracing.actions)
         outline = Outline.of_contour(tracing.trace.close(), tracing=tracing, subtract=subtract)
         step = editor._lay(editor._begin(None, plane), outline, whole)
-        start = rounded(tracing.trace.points[0])
         arguments = {"start": start, "axis": plane.axis, "actions": tracing.actions, "subtract": subtract}
         return editor._finish(step, "trace", **arguments, whole=whole)
 
@@ -215,10 +218,14 @@ class Editor:
     def propagate(self, point: Point | None, axis: int) -> tuple[Spread, ...]:
         """The lesion at a point or, with none, each that is one slice thick; if none is, each not yet propagated."""
         point, memory = point and rounded(point), self.memory
-        section = self._section(point, axis) if point else NOTHING
-        old = memory.spread_at(section, axis)
-        starts = [] if old else starts_in(self._within_scan(), section, axis, memory.spreads, self.setup.volume.grid)
-        step = self._begin(self._ring(*max(starts, key=lambda start: start[0].count, default=(section, axis))))
+        section, grid = self._section(point, axis) if point else NOTHING, self.setup.volume.grid
+        if old := memory.spread_at(section, axis):
+            starts = [(section, axis)]
+        elif section:
+            starts = [(start_at(section, axis, self._view, memory.spreads, grid), axis)]
+        else:
+            starts = all_starts(self._within_scan(), axis, memory.spreads, grid)
+        step = self._begin(self._ring(*max(starts, key=lambda start: start[0].count)))
         spreads = [old] if old else [Spread.of(drawn, step.draft, along) for drawn, along in starts]
         for at, spread in enumerate(spreads):
             progress = part_of(self.progress, at, len(spreads))
@@ -237,8 +244,10 @@ class Editor:
 
     def learn(self, axis: int) -> TextureSvm:
         """The texture of all that is drawn. It is logged, but is no undo step."""
-        step = self._begin(None)
-        texture = segmenter_for(self.setup, None).learn_texture(self._within_scan(), axis)
+        step, drawn = self._begin(None), self._within_scan()
+        slices = slices_of(drawn, axis)
+        drawn = on_slices(drawn, axis, slices[:: len(slices) // MOST_SLICES_LEARNED + 1])
+        texture = segmenter_for(self.setup, None).learn_texture(drawn, axis)
         self.canvas.log = self._logged(step, {"do": "learn", "with": {"axis": axis}, "gave": log.texture_hash(texture)})
         return texture
 
@@ -250,6 +259,8 @@ class Editor:
     def _within_scan(self) -> Region:
         whole = self.canvas.whole()
         box = whole.padded_box(0, self.shape)
+        if box == whole.box:
+            return whole
         inside = all(side.start < side.stop for side in box)
         return Region.of(whole.within(box), corner_of(box)) if inside else NOTHING
 

@@ -14,7 +14,6 @@ from tsshapeseg.editing.canvas import NOTHING, Limits, MemoryCanvas
 from tsshapeseg.editing.editor import Editor
 from tsshapeseg.editing.log import LOG_TAG, Setup
 from tsshapeseg.editing.memory import Memories
-from tsshapeseg.editing.tracing import Tracing
 from tsshapeseg.errors import InputError, Progress, no_progress, part_of
 from tsshapeseg.evidence.texture import TextureSvm
 from tsshapeseg.files.segmentation import Segment, Segmentation, lattice_map
@@ -115,9 +114,7 @@ class _Player:
             return
         if verb == "trace":
             tracing = editor.begin_trace(arguments.pop("start"), arguments.pop("axis"))
-            for name, *details in arguments.pop("actions"):
-                tracing = getattr(tracing, Tracing.ACTIONS[Tracing.ACTIONS.index(name)])(*details)
-            editor.fill(tracing, **arguments)
+            editor.fill(tracing.after(arguments.pop("actions")), **arguments)
             return
         result = getattr(editor, Editor.VERBS[Editor.VERBS.index(verb)])(**arguments)
         if verb == "learn":

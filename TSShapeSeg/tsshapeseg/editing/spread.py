@@ -4,13 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from tsshapeseg.editing.canvas import NOTHING, Draft, across
+from tsshapeseg.editing.canvas import NOTHING, Draft, across, on_slices, slices_of
 from tsshapeseg.errors import InputError, Progress
 from tsshapeseg.geometry import Grid, Plane, Region
-from tsshapeseg.geometry.region import deepest
-from tsshapeseg.measure.components import components
+from tsshapeseg.geometry.region import corner_of, deepest
+from tsshapeseg.measure.components import components, overlaps
 from tsshapeseg.segmenter import Segmenter
 
 FLAT_SLICES = 2  # a lesion this thin may be a drawn slice of a larger one
@@ -43,7 +42,7 @@ class Spread:
         if not spread.drawn:
             return spread
         result = segmenter.propagate_region(spread.drawn, self.axis, limits=spread.limits, progress=progress)
-        region = result.region - self._on(result.region, spread.corrected) - spread.drawn
+        region = result.region - on_slices(result.region, self.axis, spread.corrected) - spread.drawn
         draft.paint(spread.own - region - spread.drawn, False)
         own = (spread.own & region) | draft.paint(region, True)
         snapshot = draft.sections(own | spread.drawn, self.axis)
@@ -52,13 +51,13 @@ class Spread:
     def cut_off(self, draft: Draft, index: int) -> "Spread":
         """Ends the lesion at a slice: on the side away from the drawn slices, or else on the shorter side."""
         spread, at = self._noting_corrections(draft, NOTHING), 2 - self.axis
-        own, drawn = (self._slices(region) for region in (spread.own, spread.drawn))
+        own, drawn = (slices_of(region, self.axis) for region in (spread.own, spread.drawn))
         sides = [own[beyond(own, index)] for beyond in (np.less, np.greater) if not beyond(drawn, index).any()]
         if not (sides := [side for side in sides if side.size]):
             raise InputError("Nothing was propagated beyond this slice. Drawn slices are never cut off.")
         gone = min(sides, key=len)
         first, last = spread.limits or (0, draft.shape[at] - 1)
-        removed = draft.paint(self._on(spread.own, gone), False)
+        removed = draft.paint(on_slices(spread.own, self.axis, gone), False)
         return replace(
             spread,
             own=spread.own - removed,
@@ -75,44 +74,43 @@ class Spread:
 
     def _noting_corrections(self, draft: Draft, edited: Region) -> "Spread":
         now = draft.sections(self.snapshot | edited, self.axis)
-        changed = self._slices((now - self.snapshot) | (self.snapshot - now))
+        changed = slices_of((now - self.snapshot) | (self.snapshot - now), self.axis)
         return replace(
             self,
-            drawn=(self.drawn - self._on(self.drawn, changed)) | self._on(now, changed),
-            own=self.own - self._on(self.own, changed),
+            drawn=(self.drawn - on_slices(self.drawn, self.axis, changed)) | on_slices(now, self.axis, changed),
+            own=self.own - on_slices(self.own, self.axis, changed),
             corrected=tuple(sorted({*self.corrected, *changed.tolist()})),
             snapshot=now,
         )
 
-    def _slices(self, region: Region) -> np.ndarray:
-        in_plane = tuple(np.flatnonzero(across(self.axis)).tolist())
-        return np.flatnonzero(region.mask.any(axis=in_plane)) + region.origin[2 - self.axis]
 
-    def _on(self, region: Region, slices: ArrayLike) -> Region:
-        at = 2 - self.axis
-        wanted = np.isin(np.arange(region.origin[at], region.end[at]), slices)
-        return Region.of(region.mask & np.expand_dims(wanted, tuple(np.flatnonzero(across(self.axis)))), region.origin)
+def start_at(section: Region, axis: int, view: Draft, spreads: Sequence[Spread], grid: Grid) -> Region:
+    """What to propagate from, for one section. Only the column above and below it is read."""
+    start = view.lesions(section)
+    start = start if _is_new(start, spreads) else section
+    box = start.padded_box(view.shape * (1 - across(axis)), view.shape)
+    parts = components(Region(view.read(box), corner_of(box)), 26)
+    thin = (view.lesions(part) for part in parts if part.mask.shape[2 - axis] <= FLAT_SLICES)
+    return Region.union(_with_kin(start, [each for each in thin if _is_new(each, spreads)], axis, grid), 3)
 
 
-def starts_in(
-    drawn: Region, section: Region, axis: int, spreads: Sequence[Spread], grid: Grid
-) -> list[tuple[Region, int]]:
-    """What to propagate from, and along which axis: the lesion of `section` or, if that is empty, all that wait."""
-    free = [each for each in components(drawn, 26) if not any(each & old.own for old in spreads)]
-    if section:
-        starts = [(next((each for each in free if each & section), section), axis)]
-    else:
-        flat = [(each, along) for each in free if (along := _flat_axis(each, axis)) is not None]
-        starts = flat or [(each, axis) for each in free]
-    if not starts:
+def all_starts(drawn: Region, axis: int, spreads: Sequence[Spread], grid: Grid) -> list[tuple[Region, int]]:
+    """What to propagate from, and along which axis, for each lesion that waits."""
+    free = [each for each in components(drawn, 26) if _is_new(each, spreads)]
+    flat = [(each, along) for each in free if (along := _flat_axis(each, axis)) is not None]
+    if not free:
         raise InputError("There is nothing new to propagate. Outline the lesion on one slice first.")
     families, taken = [], set()
-    for start, along in starts:
+    for start, along in flat or [(each, axis) for each in free]:
         if start not in taken:
             family = _with_kin(start, [each for each in free if each not in taken], along, grid)
             families.append((Region.union(family, 3), along))
             taken |= set(family)
     return families
+
+
+def _is_new(lesion: Region, spreads: Sequence[Spread]) -> bool:
+    return not overlaps([lesion], [each.own for each in spreads])
 
 
 def _flat_axis(lesion: Region, preferred: int) -> int | None:

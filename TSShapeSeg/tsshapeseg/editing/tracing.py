@@ -1,5 +1,6 @@
 """An open trace, with the actions that made it, so that it can be logged and made again."""
 
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -32,14 +33,21 @@ def segmenter_for(setup: Setup, allowed: Allowed | None) -> Segmenter:
 
 @dataclass(frozen=True, eq=False)
 class Tracing:
-    """Immutable. `setup` is the one in which the trace began; `alternatives` are kept while the reader cycles."""
+    """Immutable. `setup`, and the key of the `limits`, are those under which the trace began."""
 
     setup: Setup
+    limits: Hashable
     trace: Trace
     actions: tuple[tuple[Any, ...], ...] = ()
-    alternatives: tuple[Trace, ...] = ()
+    alternatives: tuple[Trace, ...] = ()  # kept while the reader cycles through them
 
     ACTIONS = ("stroke", "anchor", "steer", "run", "drop", "paint", "alternative", "adjust")
+
+    def after(self, actions: Sequence[Sequence[Any]]) -> "Tracing":
+        tracing = self
+        for name, *arguments in actions:
+            tracing = getattr(tracing, self.ACTIONS[self.ACTIONS.index(name)])(*arguments)
+        return tracing
 
     def stroke(self, towards: Point) -> "Tracing":
         """Turns a trace of one point into a short stroke, which gives the first run its direction."""
@@ -83,4 +91,4 @@ class Tracing:
         return self.adjust(changes) if changes else self
 
     def _then(self, trace: Trace, *action: Any) -> "Tracing":
-        return Tracing(self.setup, trace, (*self.actions, action))
+        return Tracing(self.setup, self.limits, trace, (*self.actions, action))
