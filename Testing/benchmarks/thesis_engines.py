@@ -89,7 +89,7 @@ def confluent(data):
 
 
 def doubt(data):
-    """Points of one-click outlines. One is wrong if it is off by over a pixel, or a tenth of a large lesion's radius."""
+    """Points of one-click outlines. A wrong one is off by over a pixel, or a tenth of a large lesion's radius."""
     yield "Group", "Evidence", "Engine", "AUC", "Mean doubt", "Wrong", "Wrong, if under 0.25", "Wrong, if over 0.5"
     for group in groups(data):
         rows = defaultdict(list)

@@ -1,4 +1,4 @@
-"""Simulated readers who trace a known boundary, the tools that tracing is compared with, and distances between loops."""
+"""Simulated readers who trace a known boundary, the peers of tracing, and distances between loops."""
 
 from contextlib import suppress
 from dataclasses import dataclass

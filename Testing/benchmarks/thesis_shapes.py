@@ -94,6 +94,22 @@ def _on_pixels(loop):
     return region_loops(section)[0]
 
 
+def _scores(known, seen, loops):
+    """Each column of Table 7.2, for each loop. `seen` are the training loops, described."""
+    (along, radii, smoothness), (_, seen_radii, seen_smoothness) = _each_described(loops), seen
+    for model in ("langevin", "gp"):
+        yield known.priors.by_arc_length.score(along, model)
+        yield known.priors.by_angle.score(radii, model)
+    yield reference.DescriptorModel.fit(seen_smoothness).score(smoothness)
+    for harmonics in (3, 10):
+        model = reference.DescriptorModel.fit(reference.fourier(seen_radii, harmonics))
+        yield model.score(reference.fourier(radii, harmonics))
+
+
+def _each_described(loops):
+    return [np.array(each) for each in zip(*map(_described, loops), strict=True)]
+
+
 def table_7_2(data):
     """Table 7.2: AUC of each score, real star-shaped sections against made-up ones. s is by arc length, a by angle."""
     yield "Shapes", "Against", "Langevin s", "Langevin a", "GP s", "GP a", "Smoothness", "Fourier 3", "Fourier 10"
@@ -101,27 +117,18 @@ def table_7_2(data):
     for kind in RADII:
         known = shapes(data.folder, kind)
         seen, real = (
-            [region_loops(s)[0] for s in each[:500] if _star_shaped(s)] for each in (known.training, known.testing)
+            [region_loops(section)[0] for section in each[:400] if _star_shaped(section)]
+            for each in (known.training, known.testing)
         )
-        _, seen_radii, seen_smoothness = map(np.array, zip(*map(_described, seen), strict=True))
+        seen, like = _each_described(seen), _each_described(real)[1]
+        positives = list(_scores(known, seen, real))
         for name, negative in (("circles", reference.noisy_circle), ("sinusoids", reference.noisy_sinusoid)):
-            made = [_on_pixels(negative(_described(loop)[1], round(arc_lengths(loop)[-1]), rng)) for loop in real]
-            along, radii, smoothness = map(np.array, zip(*map(_described, real + made), strict=True))
-            scores = [
-                priors.score(series, model)
-                for model in ("langevin", "gp")
-                for priors, series in ((known.priors.by_arc_length, along), (known.priors.by_angle, radii))
-            ]
-            scores.append(reference.DescriptorModel.fit(seen_smoothness).score(smoothness))
-            for harmonics in (3, 10):
-                model = reference.DescriptorModel.fit(reference.fourier(seen_radii, harmonics))
-                scores.append(model.score(reference.fourier(radii, harmonics)))
-            ours = (auc(each, np.arange(len(each)) < len(real)) for each in scores)
-            yield (
-                kind,
-                name,
-                *(f"{our:.3f} ({their:.3f})" for our, their in zip(ours, TABLE_7_2[kind, name], strict=True)),
-            )
+            lengths = (round(arc_lengths(loop)[-1]) for loop in real)
+            made = [negative(radii, length, rng) for radii, length in zip(like, lengths, strict=True)]
+            for label, loops in ((name, made), (f"{name}, on pixels", map(_on_pixels, made))):
+                pairs = zip(positives, _scores(known, seen, loops), strict=True)
+                ours = [auc(np.concatenate(pair), np.arange(2 * len(real)) < len(real)) for pair in pairs]
+                yield kind, label, *_beside(ours, TABLE_7_2[kind, name], [3] * 7)
 
 
 def labelled_images(data, images):

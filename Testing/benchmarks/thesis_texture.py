@@ -124,7 +124,7 @@ def table_6_4(data):
 
 
 def table_6_5(data):
-    """Table 6.5: anchors round six textured shapes, steering runs of 100 steps as in the thesis, and by live preview."""
+    """Table 6.5: anchors round six textured shapes, by steering runs of 100 steps, and by live preview."""
     yield "Histograms", "Evidence", "Steering", "Dice", "Live preview", "Dice"
     for histograms, contrast in (("as in MS", MS_CONTRAST), ("equal", 0)):
         rng = np.random.default_rng(0)

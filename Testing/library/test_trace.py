@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, strategies
@@ -217,3 +219,32 @@ def test_repair_fills_a_bite_and_leaves_the_rest(evidence, degrees):
     for second, words in ((CENTRE + 40, "within 6 pixels"), (ends[0], "the same")):
         with pytest.raises(InputError, match=words):
             repair(view, evidence, DEFAULTS, contour, ends[0], second)
+
+
+@EVIDENCE
+def test_flipping_transposing_and_rescaling_leave_a_trace_the_same(evidence):
+    def moved(xy):
+        return np.stack([SIZE - 1 - xy[..., 1], xy[..., 0]], axis=-1)
+
+    def traced(view, evidence, points):
+        trace = Trace.begin(view, evidence, DEFAULTS, 0, points[0])
+        return trace.anchor(np.append(points[1], 0)).anchor(np.append(points[2], 0)).close().mask()
+
+    points, image = np.array([on_boundary(each)[:2] for each in (0, 130, 250)]), lobes(0.3)
+    turned = evidence
+    if isinstance(evidence, KnownEvidence):
+        turned = KnownEvidence(lambda xy: evidence.log_odds(moved(moved(moved(xy)))))
+    other = traced(slice_of(5 + 80 * image[::-1].T), turned, moved(points))
+    assert (other.T[::-1] != traced(slice_of(image), evidence, points)).sum() <= 2
+
+
+def test_where_the_evidence_is_unsure_a_path_carries_on_its_heading():
+    trace = Trace.begin(slice_of(lobes()), UNSURE, DEFAULTS, 0, (30, 20), (40, 30))
+    path = trace.preview((70, 30, 0))
+    assert 1 < path[:, 1].max() - 30 < 8 and path[:, 1].min() >= 30 - 1e-6
+
+
+def test_a_run_does_not_double_back_along_the_kept_path():
+    wall = KnownEvidence(lambda xy: 0.7 * (48 - xy[..., 0]))
+    trace = Trace.begin(slice_of(lobes()), wall, DEFAULTS.changed(smoothness=0.0), 0, (49, 30), (49, 50))
+    assert all(replace(trace, seed=seed).run().points[-1, 1] > 65 for seed in range(5))
