@@ -217,8 +217,7 @@ class Segmenter:
             return partial(LearnedStep, self.learned, self.settings.generosity)
         if self.settings.propagation == "level-set":
             return partial(LevelSetStep, Terms(shape=self.settings.shape_weight, evidence=self.evidence))
-        outliner = self._outliner("gp" if self.settings.engine == "auto" else None)
-        return lambda view, drawn: StackStep(outliner)
+        return partial(StackStep, self._outliner("gp" if self.settings.engine == "auto" else None))
 
     def _outliner(self, engine: str | None = None) -> Outliner:
         settings = self.settings if engine in (None, self.settings.engine) else self.settings.changed(engine=engine)

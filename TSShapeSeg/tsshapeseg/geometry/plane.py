@@ -125,7 +125,8 @@ class Slice:
         if self.allowed is None:
             return np.ones(self.pixels()[box].shape, bool)
         at = 2 - self.plane.axis
-        return self.allowed[(*box[:at], self.plane.index, *box[at:])] != 0
+        key: tuple[int | slice, ...] = (*box[:at], self.plane.index, *box[at:])
+        return self.allowed[key] != 0
 
     def xy_of(self, point: ArrayLike) -> np.ndarray:
         """A point of this slice as xy. Refuses one outside the scan or on another slice."""

@@ -101,7 +101,7 @@ class Window:
         return upper * (1 - down) + lower * down
 
     def holds(self, xy: np.ndarray) -> np.ndarray:
-        return ((xy >= (self.xs[0], self.ys[0])) & (xy <= (self.xs[-1], self.ys[-1]))).all(axis=-1)
+        return np.asarray(((xy >= (self.xs[0], self.ys[0])) & (xy <= (self.xs[-1], self.ys[-1]))).all(axis=-1))
 
     def resample(self, values: np.ndarray, other: "Window") -> np.ndarray:
         """Values given at the cells, interpolated at another window's; zero beyond this one."""

@@ -81,7 +81,7 @@ def load_preset(preset: "str | PathLike[str] | Preset") -> Preset:
 def _read(path: Path, *_version: int) -> Preset:
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-            if sum(member.file_size for member in arrays.zip.infolist()) > LARGEST_BYTES:
+            if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > LARGEST_BYTES:
                 raise InputError(f"it is larger than {LARGEST_BYTES >> 20} MB")
             return _preset(arrays)
     except InputError as error:

@@ -14,13 +14,14 @@ from tsshapeseg.evidence.mixtures import fit_mixture
 from tsshapeseg.evidence.prompts import EIGHT_NEIGHBOURS, NO_POINTS
 from tsshapeseg.geometry import Region, Slice
 from tsshapeseg.geometry.region import Box, corner_of, deepest
+from tsshapeseg.propagate.appearance import Appearance, sides
 from tsshapeseg.propagate.distance import radius_mm, signed_depth
 from tsshapeseg.propagate.shape_memory import ShapeMemory
 
 REFITS, ITERATIONS, TIME_STEP = 3, 8, 0.4
 SURE = 3.0  # the most that one pixel's log likelihood ratio counts
 BAND_PIXELS = 3.0
-FADED = 0.5  # of the drawn slice's contrast
+LESION_ODDS = -0.9  # before the image is seen: a pixel in the band is more often outside the lesion than in it
 FEWEST_PIXELS = 3
 
 
@@ -31,16 +32,8 @@ class Terms:
     shape: float = 1.0
     curvature: float = 1.0
     area: float = 1.0
-    classifier: float = 1.0
+    classifier: float = 0.4
     evidence: Evidence | None = None
-
-
-def _features(view: Slice, box: Box) -> np.ndarray:
-    """(rows, columns, contrasts), lightly smoothed, with NaN as the median."""
-    crops = np.stack([view.pixels(contrast)[box] for contrast in range(len(view.volumes))], axis=-1).astype(float)
-    finite = np.isfinite(crops)
-    crops[~finite] = np.median(crops[finite]) if finite.any() else 0
-    return ndimage.gaussian_filter(crops, (0.6, 0.6, 0))
 
 
 def _curvature(level: np.ndarray, spacing: np.ndarray) -> np.ndarray:
@@ -57,39 +50,28 @@ class LevelSetStep:
         self.terms, self.last_view = terms, drawn_view
         self.spacing = drawn_view.spacing[::-1] / drawn_view.spacing.min()
         self.memory = ShapeMemory(self.spacing)
-        box = self._box(drawn_view, drawn)
-        features, mask = _features(drawn_view, box), drawn.within(box)
-        self.level, self.scale = features[mask].mean(axis=0), features.std(axis=(0, 1)) + 1e-30
-        self.drawn_contrast = self._contrast((features - self.level) / self.scale, mask)
+        self.appearance = Appearance(drawn_view, drawn)
 
     def _box(self, view: Slice, section: Region) -> Box:
         margin_mm = 0.3 * radius_mm(view, section) + view.thickness
         return section.padded_box(np.ceil(margin_mm / view.spacing[::-1]).astype(int) + 4, view.shape)
 
-    def _sides(self, features: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The pixels of the foreground, and of the background in a band round it."""
-        return features[mask], features[ndimage.maximum_filter(mask, 4 * int(BAND_PIXELS) + 1) & ~mask]
-
-    def _contrast(self, features: np.ndarray, mask: np.ndarray) -> np.ndarray:
-        inner, outer = self._sides(features, mask)
-        return inner.mean(axis=0) - np.median(outer, axis=0) if len(outer) else np.zeros(features.shape[-1])
-
-    def _image_force(self, view: Slice, box: Box, behind: Region) -> tuple[np.ndarray, Callable]:
-        """The slice's features, and their log likelihood ratio as a function of the evolving mask."""
-        features, last = ((_features(each, box) - self.level) / self.scale for each in (view, self.last_view))
-        remembered, further = self._sides(last, behind.within(box)), 0.0
+    def _image_force(self, view: Slice, box: Box, behind: Region) -> Callable[[np.ndarray, bool], np.ndarray]:
+        """Each pixel's log likelihood ratio, as a function of the evolving mask."""
+        features, last = (self.appearance.features(each, box) for each in (view, self.last_view))
+        remembered, further = sides(last, behind.within(box)), 0.0
         if self.terms.evidence:
             field = self.terms.evidence.around(view, deepest(behind), NO_POINTS)
             if field.inside is not None:
                 further = self.terms.classifier * np.clip(field.window.to_pixels(field.inside, box), -SURE, SURE)
 
         def force(mask: np.ndarray, evolved: bool) -> np.ndarray:
-            sides = map(np.vstack, zip(remembered, self._sides(features, mask), strict=True)) if evolved else remembered
+            both = map(np.vstack, zip(remembered, sides(features, mask), strict=True)) if evolved else remembered
             samples = features.reshape(-1, features.shape[-1])
-            inner, outer = (fit_mixture(side, 0.02).log_density(samples) if len(side) else 0 for side in sides)
-            return np.clip(inner - outer, -SURE, SURE).reshape(mask.shape) + further
+            inner, outer = (fit_mixture(side, 0.02).log_density(samples) if len(side) else 0 for side in both)
+            return np.clip(inner - outer + LESION_ODDS, -SURE, SURE).reshape(mask.shape) + further
 
-        return features, force
+        return force
 
     def __call__(self, view: Slice, direction: int, behind: Region) -> tuple[Region, float]:
         box, terms, ended = self._box(view, behind), self.terms, (Region.empty(2), 0.0)
@@ -97,7 +79,7 @@ class LevelSetStep:
         if min(mask.shape) < 2:
             return ended
         self.memory.remember(mask)
-        features, image_force = self._image_force(view, box, behind)
+        image_force = self._image_force(view, box, behind)
         self.last_view = view
         for refit in range(REFITS):
             level, image = signed_depth(mask, self.spacing), image_force(mask, refit > 0)
@@ -111,9 +93,4 @@ class LevelSetStep:
             if np.count_nonzero(mask) < FEWEST_PIXELS:
                 return ended
         labels, _ = ndimage.label(mask, EIGHT_NEIGHBOURS)
-        mask = np.isin(labels, labels[mask & start])
-        if not mask.any():
-            return ended
-        # The paper has no rule for where a structure ends. Here it ends when its contrast has faded.
-        kept = self._contrast(features, mask) @ self.drawn_contrast / (self.drawn_contrast @ self.drawn_contrast + 1e-9)
-        return (Region.of(mask, corner_of(box)), float(np.clip(1 - kept, 0, 1))) if kept >= FADED else ended
+        return self.appearance.unless_faded(view, Region.of(np.isin(labels, labels[mask & start]), corner_of(box)))

@@ -16,6 +16,7 @@ from tsshapeseg.evidence.prompts import (
     Dialogue,
     Example,
     Question,
+    Task,
     follow_question,
     followed,
     match_question,
@@ -34,7 +35,7 @@ LONGEST_RUN = 8
 
 
 def lesson(scan: LabelledScan, axis: int, rng: np.random.Generator) -> Lesson:
-    teach = _pick([_outline, _follow, _trace, _match], np.array([0.42, 0.28, 0.22, 0.08]), rng)
+    teach = _pick([_outline, _follow, _trace, _match], np.array([0.45, 0.28, 0.19, 0.08]), rng)
     lesion = _pick(scan.lesions, scan.lesion_sizes**0.45, rng)
     return teach(scan, lesion, axis, rng)
 
@@ -58,17 +59,21 @@ def _alone(view: Slice) -> Slice:
     return Slice((Volume(pixels, Grid.of_spacing(pixels.shape, (*view.spacing, view.thickness))),), Plane(2, 0))
 
 
-def _answered(dialogue: Dialogue[Belief], truth: Region) -> Generator[tuple[Question, Region], np.ndarray, Belief]:
+def _answered(
+    dialogue: Dialogue[Belief], truth: Region, everything: Region
+) -> Generator[tuple[Question, Region], np.ndarray, Belief]:
+    """A close look marks every lesion in view, so that what joins the clicked one depends less on the click."""
     try:
         question = next(dialogue)
         while True:
-            question = dialogue.send((yield question, truth))
+            question = dialogue.send((yield question, everything if question.task == Task.REFINE else truth))
     except StopIteration as end:
         return end.value
 
 
 def _outline(scan: LabelledScan, lesion: Region, axis: int, rng: np.random.Generator) -> Lesson:
     view, truth = _section(scan, lesion, axis, rng)
+    everything = Region.of(scan.mask[view.plane.key])
     beside = view.at(view.plane.index + rng.choice([-2, -1, 1, 2])).plane.cut(lesion)
     view = _alone(view) if rng.random() < 0.06 else view
     click = click_inside(truth, rng, rng.choice([0.75, 0.75, 0.5, 0.2])) + rng.uniform(-0.4, 0.4, 2) * rng.integers(2)
@@ -78,23 +83,23 @@ def _outline(scan: LabelledScan, lesion: Region, axis: int, rng: np.random.Gener
         dialogue = refine(view, click, through, overlapping[0])
     else:
         dialogue = find(view, click)
-    belief = yield from _answered(dialogue, truth)
+    belief = yield from _answered(dialogue, truth, everything)
     true = true_boundary(truth, view.shape)
     for _ in range(rng.choice([0, 1, 2, 3, 4, 7], p=[0.2, 0.15, 0.25, 0.15, 0.17, 0.08])):
         drawn = belief.window.to_xy(level_loops(belief.likely - 0.5)[0])
         errors = boundary_errors(drawn, true)
         if errors.max() < 0.8:
             return
-        point = _pick(true, (errors / errors.max()) ** rng.choice([4, 60]), rng)
+        point = _pick(list(true), (errors / errors.max()) ** rng.choice([4, 60]), rng)
         through = np.vstack([through, point + rng.normal(0, 0.3, 2) * (rng.random() < 0.3)])
-        belief = yield from _answered(refine(view, click, through, belief), truth)
+        belief = yield from _answered(refine(view, click, through, belief), truth, everything)
 
 
 def _follow(scan: LabelledScan, lesion: Region, axis: int, rng: np.random.Generator) -> Lesson:
     drawn_view, drawn = _section(scan, lesion, axis, rng, size_bias=rng.choice([1, 8, 8]))
     if rng.random() < 0.25:  # a start that is itself a little off
         rough = ndimage.gaussian_filter(np.pad(drawn.mask, 2).astype(np.float32), 1) > rng.uniform(0.25, 0.6)
-        drawn = Region.of(rough, np.subtract(drawn.origin, 2)) or drawn
+        drawn = Region.of(rough, [at - 2 for at in drawn.origin]) or drawn
     direction, index = int(rng.choice([-1, 1])), drawn_view.plane.index
     behind = drawn
     left = lesion.end[2 - axis] - 1 - index if direction > 0 else index - lesion.origin[2 - axis]

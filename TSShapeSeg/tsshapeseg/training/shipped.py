@@ -20,7 +20,7 @@ from tsshapeseg.training.render import body, brain
 from tsshapeseg.training.scans import LabelledScan, read_scans
 from tsshapeseg.training.school import learn
 
-FIRST_STEPS, LAST_STEPS, FOLD_STEPS, BATCH, RATE = 20_000, 8_000, 3_000, 48, 3e-3
+FIRST_STEPS, LAST_STEPS, FOLD_STEPS, BATCH, RATE = 7_250, 16_000, 2_500, 48, 3e-3
 FOLDS = 3
 # These patients are in the scored folders too. Leaving them out here lets those folders measure accuracy.
 ALSO_SCORED = {"patient07", "patient19", "patient26", "SC-HF-I-01", "SC-HF-I-02", "SC-HF-I-04"}
@@ -141,8 +141,8 @@ def retrain(
     """
     data, out, stages = read_data(Path(data_folder)), Path(out_folder), FOLDS + 2
     (out / "folds").mkdir(parents=True, exist_ok=True)
-    start = initial_weights(np.random.default_rng(0))
-    start = trained(start, data.without_lesion_images(), FIRST_STEPS, 0, part_of(progress, 0, stages), settle=False)
+    blank = initial_weights(np.random.default_rng(0))
+    start = trained(blank, data.without_lesion_images(), FIRST_STEPS, 0, part_of(progress, 0, stages), settle=False)
     network = trained(start, data, LAST_STEPS, 1, part_of(progress, 1, stages), settle=True)
     for name in PRESETS:
         shipped_preset(name, network, data).save(out / f"{name}.npz")

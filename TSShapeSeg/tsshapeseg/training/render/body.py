@@ -122,8 +122,8 @@ def anything(rng: np.random.Generator) -> LabelledScan:
         mask[box] |= part.as_drawn(depth, radius, slack, 0 if plain else part.between(-0.2, 0.7))
     image = canvas.blur(image, canvas.scale(0.2, 1.2), canvas.between(0.1, 0.55))
     if speckled:
-        size = canvas.scale(1, 4)
-        image += canvas.scale(0.12, 0.45) * np.log(canvas.noise(size) ** 2 + canvas.noise(size) ** 2 + 0.15)
+        speck = canvas.scale(1, 4)
+        image += canvas.scale(0.12, 0.45) * np.log(canvas.noise(speck) ** 2 + canvas.noise(speck) ** 2 + 0.15)
         image = np.maximum(image, -canvas.between(0.8, 3))
     elif canvas.chance(0.93):
         image += canvas.grain() * canvas.scale(0.03, 0.6)

@@ -76,7 +76,7 @@ def real_brain(rng: np.random.Generator, scan: LabelledScan, contrast: str) -> B
 def plaques(rng: np.random.Generator, shapes: Sequence[Region], hosts: Sequence[LabelledScan] = ()) -> LabelledScan:
     """`shapes` are whole patients' lesion masks, in voxels of about 1 mm. `hosts` are real FLAIR scans."""
     if hosts and rng.random() < 0.4:
-        zoom, brain = 1.0, real_brain(rng, hosts[rng.integers(len(hosts))], "flair")
+        zoom, brain = 1.0, real_brain(rng, hosts[int(rng.integers(len(hosts)))], "flair")
     else:
         zoom = 1.0 if rng.random() < 0.6 else rng.uniform(1, 2.2)
         canvas = Canvas.random(rng, 96, zoom * (1 if rng.random() < 0.65 else rng.uniform(1.5, 5)))
@@ -84,7 +84,7 @@ def plaques(rng: np.random.Generator, shapes: Sequence[Region], hosts: Sequence[
     canvas = brain.canvas
     depth = np.full(canvas.shape, -4, np.float32)
     if shapes:
-        patient = np.pad(shapes[rng.integers(len(shapes))].mask, 2).transpose(rng.permutation(3))
+        patient = np.pad(shapes[int(rng.integers(len(shapes)))].mask, 2).transpose(rng.permutation(3))
         centre = np.unravel_index(rng.choice(np.flatnonzero(patient)), patient.shape)
         matrices = [
             blur_matrix(middle + (np.arange(count) - count / 2) * spacing / zoom, size, max(0.55, 0.3 * spacing / zoom))
@@ -119,7 +119,7 @@ def glioma(rng: np.random.Generator, hosts: Sequence[LabelledScan]) -> LabelledS
     """An enhancing core on T1, or the whole tumour with its oedema on FLAIR or T2. `hosts` are real FLAIR scans."""
     contrast = str(rng.choice(list(CONTRASTS), p=[0.46, 0.06, 0.48]))
     if hosts and contrast != "t2" and rng.random() < 0.7:
-        brain = real_brain(rng, hosts[rng.integers(len(hosts))], contrast)
+        brain = real_brain(rng, hosts[int(rng.integers(len(hosts)))], contrast)
     else:
         brain = rendered_brain(Canvas.random(rng, 124, rng.choice([1, 1, 1, 1, 2, 4])), contrast)
     canvas, mask = brain.canvas, np.zeros(brain.image.shape, bool)
