@@ -5,10 +5,12 @@ from functools import lru_cache
 from itertools import product
 
 import numpy as np
+from scipy import ndimage
 
 from tsshapeseg.evidence.field import Field
 from tsshapeseg.evidence.network import CELLS, ArrayOps, Weights, forward
 from tsshapeseg.evidence.prompts import (
+    EIGHT_NEIGHBOURS,
     MIDDLE,
     NO_POINTS,
     RADIUS,
@@ -19,13 +21,15 @@ from tsshapeseg.evidence.prompts import (
     Task,
     close_window,
     corners,
+    squared_distance,
     trace_question,
     wide_window,
 )
-from tsshapeseg.geometry import Region, Slice
+from tsshapeseg.geometry import Region, Slice, Window
 
 MOST_LOOKS = 4
 SETTLED_ZOOM = 1.25
+BESIDE_PIXELS = 2.0
 Turn = tuple[bool, ...]
 TURNS: list[Turn] = list(product((False, True), repeat=3))
 _SQUARED_GAPS = np.subtract.outer(np.arange(CELLS), np.arange(CELLS)) ** 2
@@ -55,7 +59,7 @@ def refine(
     window = close_window(view, np.vstack([corners(previous), click, boundary]))
     for looks in range(1, MOST_LOOKS + 1):
         inside = yield Question(Task.REFINE, view, window, click, boundary, previous)
-        previous = belief = Belief.at(window, inside, click)
+        previous = belief = Belief.at(window, _joined(window, inside, click, boundary), click)
         if not len(boundary) and window.lookup(belief.chance, click) > 0.9:
             click = _centre_of(belief)  # so that it hardly matters where in the lesion the click was
         window = close_window(view, np.vstack([belief.corners(), click, boundary]))
@@ -64,6 +68,25 @@ def refine(
         if looks >= least and not cut_off and 1 / SETTLED_ZOOM < zoom < SETTLED_ZOOM:
             break
     return belief
+
+
+def _joined(window: Window, inside: np.ndarray, click: np.ndarray, boundary: np.ndarray) -> np.ndarray:
+    """A correction on the rim of another piece says that it is part of the lesion, so the gap to it is bridged."""
+    for point in boundary:
+        labels, count = ndimage.label(inside > 0, EIGHT_NEIGHBOURS)
+        if count < 2:
+            break
+        cells = np.argwhere(labels)[:, ::-1]
+        xy, piece = window.to_xy(cells), labels[labels > 0]
+        to_click, to_point = np.linalg.norm(xy - np.array([[click], [point]]), axis=2)
+        own, other = (piece == piece[distances.argmin()] for distances in (to_click, to_point))
+        if to_point[own].min() > 2 * to_point.min() + BESIDE_PIXELS:
+            gaps = np.linalg.norm(xy[own, None] - xy[other], axis=2)
+            near, far = np.unravel_index(gaps.argmin(), gaps.shape)
+            bridge = window.to_cells(np.linspace(xy[own][near], xy[other][far], CELLS))
+            width = max(1.5, 1 / np.diff(window.xs).min(), 1 / np.diff(window.ys).min())
+            inside = np.maximum(inside, 2 - 2 * squared_distance(bridge) / width**2)
+    return inside
 
 
 def _centre_of(belief: Belief) -> np.ndarray:

@@ -109,9 +109,9 @@ class Question:
         if self.example:
             example_mask[:] = self.example.window.cover(self.example.section)
         if self.click is not None:
-            click[:] = np.exp(-0.5 * _squared_distance(window.to_cells(self.click[None])))
+            click[:] = np.exp(-0.5 * squared_distance(window.to_cells(self.click[None])))
         if self.boundary is not None and len(self.boundary):
-            squared = _squared_distance(window.to_cells(self.boundary[window.holds(self.boundary)]))
+            squared = squared_distance(window.to_cells(self.boundary[window.holds(self.boundary)]))
             near[:], around[:] = 2 * np.exp(-0.5 * squared), np.exp(-np.sqrt(squared) / 6)
         if self.previous is not None:
             previous[:] = (
@@ -146,7 +146,8 @@ Dialogue = Generator[Question, np.ndarray, Result]
 """Yields questions and is sent each answer's log odds. Prediction and training run the very same dialogues."""
 
 
-def _squared_distance(cells: np.ndarray) -> np.ndarray:
+def squared_distance(cells: np.ndarray) -> np.ndarray:
+    """From each cell of a window to the nearest of some (column, row) points."""
     across, down = ((_ORDER - cells[:, axis, None].astype(np.float32)) ** 2 for axis in (0, 1))
     return (down[:, :, None] + across[:, None, :]).min(axis=0, initial=1e6)
 
