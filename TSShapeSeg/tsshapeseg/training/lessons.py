@@ -32,11 +32,12 @@ from tsshapeseg.training.scans import LabelledScan
 Lesson = Generator[tuple[Question, Region], np.ndarray, None]
 Item = TypeVar("Item")
 LONGEST_RUN = 8
+FEWEST_CLICKED_PIXELS = 4
 
 
 def lesson(scan: LabelledScan, axis: int, rng: np.random.Generator) -> Lesson:
-    teach = _pick([_outline, _follow, _trace, _match], np.array([0.45, 0.28, 0.19, 0.08]), rng)
-    lesion = _pick(scan.lesions, scan.lesion_sizes**0.45, rng)
+    teach = _pick([_outline, _follow, _trace, _match], np.array([0.55, 0.21, 0.18, 0.06]), rng)
+    lesion = _pick(scan.lesions, scan.lesion_sizes**0.52, rng)
     return teach(scan, lesion, axis, rng)
 
 
@@ -45,7 +46,7 @@ def _pick(items: Sequence[Item], weights: np.ndarray, rng: np.random.Generator) 
 
 
 def _section(
-    scan: LabelledScan, lesion: Region, axis: int, rng: np.random.Generator, size_bias: float = 0.3
+    scan: LabelledScan, lesion: Region, axis: int, rng: np.random.Generator, size_bias: float
 ) -> tuple[Slice, Region]:
     areas = np.count_nonzero(lesion.mask, axis=tuple(other for other in range(3) if other != 2 - axis))
     index = _pick(range(len(areas)), (areas / areas.max()) ** size_bias, rng) + lesion.origin[2 - axis]
@@ -72,7 +73,9 @@ def _answered(
 
 
 def _outline(scan: LabelledScan, lesion: Region, axis: int, rng: np.random.Generator) -> Lesson:
-    view, truth = _section(scan, lesion, axis, rng)
+    view, truth = _section(scan, lesion, axis, rng, size_bias=0.4)
+    if truth.count < FEWEST_CLICKED_PIXELS:
+        return
     everything = Region.of(scan.mask[view.plane.key])
     beside = view.at(view.plane.index + rng.choice([-2, -1, 1, 2])).plane.cut(lesion)
     view = _alone(view) if rng.random() < 0.06 else view
@@ -85,7 +88,7 @@ def _outline(scan: LabelledScan, lesion: Region, axis: int, rng: np.random.Gener
         dialogue = find(view, click)
     belief = yield from _answered(dialogue, truth, everything)
     true = true_boundary(truth, view.shape)
-    for _ in range(rng.choice([0, 1, 2, 3, 4, 7], p=[0.2, 0.15, 0.25, 0.15, 0.17, 0.08])):
+    for _ in range(rng.choice([0, 1, 2, 3, 4, 7], p=[0.5, 0.14, 0.15, 0.09, 0.08, 0.04])):
         drawn = belief.window.to_xy(level_loops(belief.likely - 0.5)[0])
         errors = boundary_errors(drawn, true)
         if errors.max() < 0.8:
