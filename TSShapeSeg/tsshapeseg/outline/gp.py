@@ -38,8 +38,10 @@ def estimate(
 
 
 def _reread(rays: Rays, radii: np.ndarray, gp: GaussianProcess) -> Rays:
-    """Each ray's Gaussian again, near a first estimate. A ray with rival peaks gets a wide one, and counts for less."""
-    near = rays.score - 0.5 * ((rays.radii - radii[:, None]) / (REREAD_AMPLITUDES * gp.amplitude * rays.scale)) ** 2
+    """Each ray's Gaussian again, near a first estimate and the corrections. Rival peaks give a wide one."""
+    near = (
+        rays.pinned_score - 0.5 * ((rays.radii - radii[:, None]) / (REREAD_AMPLITUDES * gp.amplitude * rays.scale)) ** 2
+    )
     peaks, widths = summary(near, rays.radii)
     return replace(rays, peaks=peaks, widths=widths)
 
@@ -51,15 +53,12 @@ def _posterior(rays: Rays, gp: GaussianProcess, distrust: float) -> tuple[np.nda
         return rays.peaks, np.diag((rays.widths / rays.scale) ** 2)
     variances = distrust * ((rays.widths / rays.scale) ** 2 + gp.noise**2)
     angles, radii = rays.pins.T
-    # A correction that contradicts the image discredits the rays beside it, which would otherwise force a ripple.
-    for angle, radius in rays.pins:
-        beside = gp.kernel(ANGLES - angle) / gp.amplitude**2
-        variances += 4 * (beside * (radius - np.interp(angle, ANGLES, rays.peaks, period=2 * np.pi)) / rays.scale) ** 2
     mean, covariance = gp.posterior(
         np.concatenate([ANGLES, angles]),
         np.concatenate([seen, radii / rays.scale - 1]),
         np.concatenate([variances, np.full(len(radii), 1e-4)]),
         CLICK_ERROR,
         SCALE_ERROR,
+        kinks=angles,
     )
     return np.maximum(rays.scale * (1 + mean), rays.radii[0]), covariance

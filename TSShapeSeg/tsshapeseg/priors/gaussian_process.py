@@ -6,10 +6,12 @@ On even angles the covariance is circulant, so the FFT diagonalises it: scoring 
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tsshapeseg.priors.series import ANGLES, POINTS
 
 LOG_LIMITS = np.log([(1e-3, 0.1, 1e-3), (2, 400, 1)])  # of amplitude, roughness and noise: a flat prior between them
+KINK_AMPLITUDES, KINK_ROUGHNESS = 3.0, 6.0  # the size of a kink, and how fast its licence fades with angle
 CHAINS, BURN_IN, DRAWS = 16, 300, 150
 
 
@@ -39,16 +41,25 @@ class GaussianProcess:
         return np.fft.ifft(np.fft.fft(rng.standard_normal((count, POINTS))) * np.sqrt(self.spectrum)).real
 
     def posterior(
-        self, angles: np.ndarray, values: np.ndarray, variances: np.ndarray, centre: float = 0, scale: float = 0
+        self,
+        angles: np.ndarray,
+        values: np.ndarray,
+        variances: np.ndarray,
+        centre: float = 0,
+        scale: float = 0,
+        kinks: ArrayLike = (),
     ) -> tuple[np.ndarray, np.ndarray]:
         """The smooth part's mean and covariance at `ANGLES`, given noisy observations at any angles (8.21, 8.22).
 
         `centre` and `scale` are the deviations of their errors. Both add to a series linearly (8.4), so they join
-        the kernel and are integrated out exactly.
+        the kernel and are integrated out exactly. Near the angles `kinks` the series may bend sharply: a smooth one
+        that had to pass through close, unlike observations would swing wide of them.
         """
         every = np.concatenate([ANGLES, angles])
         apart = every[:, None] - every
         joint = self.kernel(apart) + centre**2 * np.cos(apart) + scale**2
+        rough = KINK_AMPLITUDES * _kernel(1, KINK_ROUGHNESS, every[:, None] - np.asarray(kinks)).max(axis=1, initial=0)
+        joint += self.amplitude**2 * np.outer(rough, rough) * np.exp(-2 * np.abs(np.sin(apart / 2)))
         cross = joint[POINTS:, :POINTS]
         gain = np.linalg.solve(joint[POINTS:, POINTS:] + np.diag(variances + 1e-8), cross).T
         return gain @ values, joint[:POINTS, :POINTS] - gain @ cross
