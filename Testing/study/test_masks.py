@@ -99,6 +99,11 @@ def test_overlapping_segments_keep_their_voxels_names_and_colours(tmp_path):
         read.only(["1"])
 
 
+def test_bytes_that_are_not_utf8_cost_only_their_own_letters(tmp_path):
+    (path := tmp_path / "s.seg.nrrd").write_bytes(seg_nrrd_bytes(OVERLAPPING).replace(b"a:b", b"a:\xe9"))
+    assert as_segmentation(path).segments[0].tags["note"] == "a:\N{REPLACEMENT CHARACTER}"
+
+
 def test_an_empty_segmentation_has_no_load_whatever_grid_it_was_saved_on(tmp_path):
     void = Segmentation(Grid.of_spacing((1, 1, 1)), (Segment("Lesions", Region.empty(3)),))
     (path := tmp_path / "s.seg.nrrd").write_bytes(seg_nrrd_bytes(void))

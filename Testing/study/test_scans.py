@@ -179,6 +179,14 @@ def test_a_truncated_file_is_refused_by_name(tmp_path, name, share):
         read_volume(path)
 
 
+@pytest.mark.parametrize("element", [b"\x20\0\x13\0IS", b"\x28\0\x30\0DS"], ids=["instance number", "spacing"])
+def test_a_damaged_dicom_element_is_refused_by_name(tmp_path, element):
+    path = save_series(tmp_path, SCAN) / "IM1"
+    path.write_bytes(path.read_bytes().replace(element, element[:4] + b"QQ"))
+    with pytest.raises(InputError, match="IM1"):
+        read_volume(tmp_path)
+
+
 def test_a_changed_bit_fails_the_checksum(plain):
     packed = bytearray(gzip.compress(plain.read_bytes(), 0))
     packed[500] ^= 1

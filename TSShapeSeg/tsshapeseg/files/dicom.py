@@ -68,6 +68,8 @@ def identity(path: Path) -> dict[str, str]:
 def _header(file: Path) -> pydicom.Dataset | None:
     try:
         header = pydicom.dcmread(file, stop_before_pixels=True)
+        for keyword in (*_SAME_IN_A_COPY, "SamplesPerPixel", "ImageType"):
+            str(header.get(keyword))  # pydicom parses a value when it is first used
         is_image = "Image Storage" in header.file_meta.MediaStorageSOPClassUID.name
         return header if is_image and header.Rows and header.SeriesInstanceUID else None
     except Exception as error:  # pydicom raises all kinds on a damaged file
@@ -75,10 +77,10 @@ def _header(file: Path) -> pydicom.Dataset | None:
 
 
 def _frames_of_series(path: Path) -> list[_Frame]:
-    wanted = header.SeriesInstanceUID if path.is_file() and (header := _header(path)) else None
+    wanted = str(header.SeriesInstanceUID) if path.is_file() and (header := _header(path)) else None
     series: dict[str, dict[str, tuple[Path, pydicom.Dataset]]] = {}
     for file in series_files(path):
-        if (header := _header(file)) and wanted in (None, header.SeriesInstanceUID):
+        if (header := _header(file)) and wanted in (None, str(header.SeriesInstanceUID)):
             instance = str([header.get(keyword) for keyword in _SAME_IN_A_COPY])
             series.setdefault(str(header.SeriesInstanceUID), {}).setdefault(instance, (file, header))
     if not series:
@@ -88,13 +90,13 @@ def _frames_of_series(path: Path) -> list[_Frame]:
         raise InputError(f"The folder holds {len(series)} series. Name a file of one: {', '.join(examples)}.")
     frames = []
     for file, header in series.popitem()[1].values():
-        if header.get("SamplesPerPixel", 1) != 1 or "MOSAIC" in (header.get("ImageType") or ()):
+        if header.get("SamplesPerPixel", 1) != 1 or "MOSAIC" in str(header.get("ImageType")):
             raise InputError(f"{file.name} is a colour or mosaic image. Convert the series to NIfTI first.")
         try:
             count = int(header.get("NumberOfFrames") or 1)
             groups = header.get("PerFrameFunctionalGroupsSequence", [()])
             frames += [_frame(file, header, groups[number], number) for number in range(count)]
-        except (AttributeError, TypeError, ValueError, IndexError) as error:
+        except Exception as error:
             raise InputError(f"{file.name} does not say where its pixels lie, or how large they are.") from error
     return frames
 
@@ -116,7 +118,7 @@ def _frame(file: Path, header: pydicom.Dataset, own_groups: Any, number: int) ->
     return _Frame(
         path=file,
         number=number,
-        shape=(header.Rows, header.Columns),
+        shape=(int(header.Rows), int(header.Columns)),
         position=np.array(value("ImagePositionPatient"), float).reshape(3),
         steps=directions * np.array(value("PixelSpacing"), float).reshape(2, 1)[::-1],
         thickness=float(value("SliceThickness", "SpacingBetweenSlices", default=1)),

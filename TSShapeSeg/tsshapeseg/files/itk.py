@@ -36,7 +36,10 @@ def read_layers(path: Path) -> Layers:
     except RuntimeError as error:
         detail = str(error).strip().splitlines()[-1]
         raise InputError(f"It is truncated, damaged, or not what its name says ({detail})") from error
-    keys = {key: image.GetMetaData(key) for key in image.GetMetaDataKeys() if key.isascii()}
+    keys = {
+        key: image.GetMetaData(key).encode(errors="surrogateescape").decode(errors="replace")
+        for key in filter(str.isascii, image.GetMetaDataKeys())
+    }
     count = image.GetNumberOfComponentsPerPixel()
     scale, seconds = _nrrd_units(path) if image_io == "NrrdImageIO" else (1.0, 1.0)
     volumes = []

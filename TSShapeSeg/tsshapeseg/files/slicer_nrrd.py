@@ -32,9 +32,8 @@ def segmentation_of(layers: Layers) -> Segmentation:
         except (ValueError, IndexError) as error:
             raise InputError(f"Its header is damaged: the layer, value or colour of segment {name or id}.") from error
         pairs = (tag.partition(":") for tag in tags.split("|") if tag)
-        readable = (name or id).encode(errors="surrogateescape").decode(errors="replace")
         known = len(rgb) == 3 and all(0 <= part <= 1 for part in rgb)
-        segments.append(Segment(readable, region, rgb if known else None, {k: v for k, _, v in pairs}, id))
+        segments.append(Segment(name or id, region, rgb if known else None, {k: v for k, _, v in pairs}, id))
     return Segmentation(layers.volumes[0].grid, tuple(segments), cropped=True)
 
 

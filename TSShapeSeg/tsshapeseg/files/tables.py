@@ -35,7 +35,7 @@ def write_csv(path: PathName, text: str, *, overwrite: bool = True) -> None:
 
 def _cell(value: Any) -> Any:
     if isinstance(value, float):
-        return f"{round(value, 9) + 0.0:.7g}" if abs(value) < 1e6 else f"{value:.0f}"
+        return f"{round(value, 12) + 0.0:.7g}" if abs(value) < 1e6 else f"{value:.0f}"
     if isinstance(value, str):
         return "'" * value.lstrip(" ").startswith(FORMULA_STARTS) + value.replace("\r", " ")
     return value
