@@ -7,27 +7,14 @@ import qt
 from SegmentEditorEffects import AbstractScriptedSegmentEditorEffect
 from slicer.i18n import tr as _
 
+from TSShapeSegLib import EFFECT_NAME, new_adaptor
 from TSShapeSegLib.effect_panel import EffectPanel
 from TSShapeSegLib.keys import help_html
 
 if TYPE_CHECKING:
     from TSShapeSegLib.session import Session
 
-EFFECT_NAME = "Lesion contour"
 ICON = Path(__file__).parents[1] / "Resources" / "Icons" / "LesionContour.png"
-
-
-def _new_adaptor() -> Any:
-    import qSlicerSegmentationsEditorEffectsPythonQt as effects
-
-    adaptor = effects.qSlicerSegmentEditorScriptedEffect(None)
-    adaptor.setPythonSource(Path(__file__).as_posix())
-    return adaptor
-
-
-def register_effect() -> None:
-    """Slicer ignores a second effect of the same name, so this may be called again."""
-    _new_adaptor().self().register()
 
 
 class LesionContourEffect(AbstractScriptedSegmentEditorEffect):
@@ -40,7 +27,7 @@ class LesionContourEffect(AbstractScriptedSegmentEditorEffect):
         self.session: Session | None = None
 
     def clone(self) -> Any:
-        return _new_adaptor()
+        return new_adaptor()
 
     def icon(self) -> Any:
         return qt.QIcon(str(ICON))

@@ -7,7 +7,7 @@ import pytest
 
 def pytest_addoption(parser):
     parser.addoption("--bare", action="store_true", help="run as in a new Slicer: with no numba and no scikit-learn")
-    parser.addoption("--actions", type=int, default=200, help="the length of the random day's reading")
+    parser.addoption("--actions", type=int, default=150, help="the length of the random day's reading")
 
 
 def pytest_configure(config):

@@ -136,6 +136,23 @@ def test_a_reading_of_a_left_handed_file_replays_from_the_files(user, tmp_path):
     assert replay(scan, tmp_path / "lesions.seg.nrrd").union.count == user.voxels().sum()
 
 
+@pytest.mark.parametrize("file", ["lesions.seg.nrrd", "lesions.nii.gz"])
+def test_the_command_line_s_result_is_corrected_in_slicer(user, tmp_path, file):
+    from tsshapeseg.cli import main
+
+    scan = save_volume(add_volume(phantom().volume.voxels, np.diag([0.9, -0.9, 1.2, 1])), tmp_path / "scan.nii.gz")
+    (tmp_path / "points.csv").write_text("i,j,k\n90,92,24\n")
+    main(["segment", str(scan), "--points", str(tmp_path / "points.csv"), "--out", str(tmp_path / "out")])
+    volume = slicer.modules.volumes.logic().AddArchetypeVolume(str(scan), "Loaded", 0)
+    user.open(volume, slicer.modules.segmentations.logic().LoadSegmentationFromFile(str(tmp_path / "out" / file)))
+    assert f"1 lesion, {measure_lesions(tmp_path / 'out' / file).load_ml:.3f} mL" in user.effect.panel.count.text
+    user.click(A)
+    user.logic.save(user.segmentation, tmp_path / "corrected.seg.nrrd")
+    assert measure_lesions(tmp_path / "corrected.seg.nrrd", scan).count == 2
+    if file.endswith(".seg.nrrd"):
+        assert replay(scan, tmp_path / "corrected.seg.nrrd").union.count == user.voxels().sum()
+
+
 def test_the_log_goes_on_after_the_scene_is_opened_again(user, tmp_path):
     user.click(B)
     user.press("p")

@@ -61,13 +61,13 @@ def replay(
 
 
 class _Player:
+    """`grid` is that of the latest setup. It can change within a log, as Slicer reverses some scans on loading."""
+
     def __init__(self, saved: Segmentation, scans: list[Volume], preset: Preset | None) -> None:
-        self.segment, self.scans, self.preset = saved.segments[0], scans, preset
-        self.entries = log.entries(self.segment.tags[LOG_TAG])
-        self.grid = _grid_of(self.entries[0])
-        self._scan(self.entries[0], self.entries[0]["scan"]["fingerprint"])
-        self.saved = saved.on(self.grid, "It").segments[0].region
+        self.saved, self.scans, self.preset = saved, scans, preset
+        self.entries = log.entries(saved.segments[0].tags[LOG_TAG])
         self.textures: dict[str, TextureSvm] = {}
+        self.grid = scans[0].grid
 
     def play(self, progress: Progress) -> Segment:
         self._require_no_other_edits()
@@ -78,6 +78,7 @@ class _Player:
             if entry["do"] == "setup":
                 if entry["fresh"]:
                     memories.clear()
+                canvas = self._follow(entry, canvas)
                 editor, version = Editor(canvas, self._setup(entry), memories), entry["tsshapeseg"]
                 continue
             canvas.masking, canvas.written = self._limits(entry, at), (NOTHING, NOTHING)
@@ -89,8 +90,19 @@ class _Player:
                     "or this version or machine computes it differently."
                 )
         progress(1.0)
-        drawn = Segmentation(self.grid, (replace(self.segment, region=canvas.whole()),))
-        return drawn.on(self.scans[0].grid).segments[0]
+        return replace(self.saved.segments[0], region=self._on(canvas, self.scans[0].grid))
+
+    def _on(self, canvas: MemoryCanvas, grid: Grid) -> Region:
+        return Segmentation(self.grid, (Segment("", canvas.whole()),)).on(grid, "Part of the log").union
+
+    def _follow(self, setup: dict[str, Any], canvas: MemoryCanvas) -> MemoryCanvas:
+        """The canvas on the grid of a setup."""
+        self._scan(setup, setup["scan"]["fingerprint"])
+        if not self.grid.matches(grid := _grid_of(setup)):
+            drawn, canvas = self._on(canvas, grid), MemoryCanvas(grid.shape)
+            canvas.write(drawn, NOTHING, "")
+        self.grid = grid
+        return canvas
 
     def _changes(self, entry: dict[str, Any]) -> tuple[Region, Region]:
         added, removed = (log.unpacked(entry.get(name, []), self.grid.shape) for name in ("added", "removed"))
@@ -99,9 +111,11 @@ class _Player:
     def _require_no_other_edits(self) -> None:
         logged = MemoryCanvas(self.grid.shape)
         for entry in self.entries:
+            if entry["do"] == "setup":
+                logged = self._follow(entry, logged)
             logged.write(*self._changes(entry), "")
-        drawn = logged.whole()
-        if (more := (self.saved - drawn).count) + (fewer := (drawn - self.saved).count):
+        drawn, saved = logged.whole(), self.saved.on(self.grid, "It").union
+        if (more := (saved - drawn).count) + (fewer := (drawn - saved).count):
             raise InputError(
                 f"It was edited with another effect, or another segment overwrote it: {more:,} of its voxels are not "
                 f"in the log, and {fewer:,} that are in the log are gone."
@@ -126,8 +140,6 @@ class _Player:
         return Limits(at, log.unpacked(entry["blocked"], self.grid.shape).within, entry["intensity"])
 
     def _setup(self, entry: dict[str, Any]) -> Setup:
-        if not self.grid.matches(_grid_of(entry)):
-            raise InputError("It was drawn on more than one grid.")
         if "texture_model" in entry:
             self.textures[entry["texture"]] = log.texture_from(entry["texture_model"])
         presets = [self.preset, load_preset(entry["preset"]) if entry["preset"] in PRESETS else None]
@@ -141,17 +153,18 @@ class _Player:
         return Setup(volume, preset, DEFAULTS.changed(**entry["settings"]), tuple(contrasts), texture, entry["seed"])
 
     def _scan(self, entry: dict[str, Any], fingerprint: list[float]) -> Volume:
-        """The given scan that has a fingerprint, with its axes as the log has them: Slicer reverses some on loading."""
+        """The given scan that has a fingerprint, with its axes as the log has them."""
+        grid = _grid_of(entry)
         for scan in self.scans:
-            turn, _, exact = lattice_map(scan.grid, self.grid)
+            turn, _, exact = lattice_map(scan.grid, grid)
             if exact and scan.frames == 1:
                 voxels = scan.frame(0).transpose(np.abs(turn).argmax(axis=1))
                 voxels = np.flip(voxels, tuple(np.flatnonzero(turn.sum(axis=1) < 0)))
-                fits = voxels.shape == self.grid.shape
-                if fits and np.allclose(log.fingerprint(volume := Volume(voxels, self.grid)), fingerprint, 1e-5, 0):
+                fits = voxels.shape == grid.shape
+                if fits and np.allclose(log.fingerprint(volume := Volume(voxels, grid)), fingerprint, 1e-5, 0):
                     return volume
         needed = " Give every contrast that was used." if entry["contrasts"] else ""
-        raise InputError(f"It was drawn on another scan, of {self.grid}.{needed}")
+        raise InputError(f"It was drawn on another scan, of {grid}.{needed}")
 
 
 def _grid_of(entry: dict[str, Any]) -> Grid:
