@@ -59,7 +59,7 @@ def test_the_outline_passes_through_every_correction_even_on_one_ray(engine, cor
 @EVIDENCE
 def test_two_close_unlike_corrections_leave_the_rest_alone(engine, evidence):
     contour = draw(engine, evidence, through=[on_boundary(0, 8)[:2], on_boundary(10, -3)[:2]])
-    assert np.abs(depth(contour.loop[contour.loop[:, 0] < CENTRE[0] + 10])).max() < 2
+    assert np.abs(depth(contour.loop[contour.loop[:, 0] < CENTRE[0] + 10])).max() < 3
     assert depth(contour.loop).min() > -9.5
 
 

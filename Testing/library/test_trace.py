@@ -6,7 +6,7 @@ from hypothesis import given, strategies
 from hypothesis import settings as examples
 from scipy.spatial.distance import cdist
 
-from library.scenes import CENTRE, SIZE, TRUTH, KnownEvidence, depth, lobes, on_boundary, slice_of
+from library.scenes import CENTRE, DEPTHS, SIZE, TRUTH, KnownEvidence, depth, lobes, on_boundary, slice_of
 from tsshapeseg.errors import InputError
 from tsshapeseg.evidence.gradient import GradientEvidence
 from tsshapeseg.geometry import Contour, Region
@@ -158,7 +158,7 @@ def test_no_go_areas_are_avoided_until_erased():
 
 @pytest.mark.parametrize("closing", ["path", "attraction", "molecular", "straight"])
 def test_a_walled_in_tip_is_refused(closing):
-    trace = anchored(begin(closing=closing), 120, 240).with_no_go(ring(on_boundary(240), 0.9, 4))
+    trace = anchored(begin(closing=closing), 120, 240).with_no_go(ring(np.rint(on_boundary(240)), 0.9, 4))
     for action in (
         trace.run,
         trace.close,
@@ -248,3 +248,10 @@ def test_a_run_does_not_double_back_along_the_kept_path():
     wall = KnownEvidence(lambda xy: 0.7 * (48 - xy[..., 0]))
     trace = Trace.begin(slice_of(lobes()), wall, DEFAULTS.changed(smoothness=0.0), 0, (49, 30), (49, 50))
     assert all(replace(trace, seed=seed).run().points[-1, 1] > 65 for seed in range(5))
+
+
+@pytest.mark.parametrize("out", [-1.5, 1.5])
+def test_a_path_follows_the_grey_level_at_its_ends_on_a_soft_edge(out):
+    soft, view = KnownEvidence(lambda xy: 0.3 * depth(xy)), slice_of(np.tanh(DEPTHS / 3))
+    path = Trace.begin(view, soft, DEFAULTS, 0, on_boundary(0, out)[:2]).preview(on_boundary(130, out))
+    assert -depth(path[len(path) // 2]) == pytest.approx(out, abs=0.7)

@@ -16,7 +16,7 @@ LENGTH_COST = 0.15
 WORST_COST = 4.0
 RETRACE_COST = 2.0
 FLANK_CELLS = 1.5  # how far to either side a path looks for lesion and background
-SURE_SLOPE = 3.0  # log odds a pixel
+SURE_SLOPE = 3.5  # log odds a pixel
 # Energies of a pixel's length of wire. Stiffness is for each square pixel of the whole length: a long path is smoother.
 PULL, TENSION, STIFFNESS, GRIP, PINNED = 4.0, 0.05, 0.004, 5.0, 1e8
 LONG_PIXELS = 40  # past which a path is no stiffer
