@@ -108,16 +108,18 @@ def reading(timed, user):
         aimed("Erase a section", point, "LeftButtonPress", control=True)
         user.send("LeftButtonRelease")
 
-        def write(image):
+        def write(image, mode=logic.ModificationModeAdd):
             logic.SaveStateForUndo()
-            logic.ModifySegmentByLabelmap(
-                user.segmentation, logic.GetCurrentSegmentID(), image, logic.ModificationModeAdd, True, False
-            )
+            logic.ModifySegmentByLabelmap(user.segmentation, logic.GetCurrentSegmentID(), image, mode, True, False)
 
         timed("Slicer's own write of that section (undo state and modify)", write, segments.image(section))
         timed("Count and table after another effect's edit", slicer.app.processEvents)
         timed("Slicer's own undo", user.editor.undo)
         timed("Count and table after an undo", slicer.app.processEvents)
+        write(segments.image(section))
+        # Ending on a write makes the next click pay for a whole undo state, as the write above did.
+        timed("Slicer's own removal of that section", write, segments.image(section), logic.ModificationModeRemove)
+        slicer.app.processEvents()
     logic.ResetModifierLabelmapToDefault()
     timed("Peer: Slicer's own effects' write (full-size modifier)", write, logic.GetModifierLabelmap())
     logic.GetModifierLabelmap().Initialize()

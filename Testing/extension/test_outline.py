@@ -191,6 +191,14 @@ def test_deleting_a_lesion_shows_it_and_its_volume_first(user):
     assert (user.voxels() == lesion(B)).all()
 
 
+def test_delete_over_another_lesion_does_not_confirm_the_first(user):
+    paint(user, lesion(A) | lesion(B))
+    for point in (A, B):
+        user.hover(point)
+        user.press("Delete")
+    assert (user.voxels() == lesion(A) | lesion(B)).all() and f"{lesion(B).sum() / 1000:.3f} mL" in user.told
+
+
 def test_any_other_action_calls_off_a_deletion(user):
     paint(user, lesion(A))
     user.hover(A)

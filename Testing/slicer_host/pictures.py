@@ -88,7 +88,8 @@ def main():
     for _ in range(3):
         camera.hold(1100)
         user.press("Return")
-    user.press("Delete")
+    if user.effect.session.tool.is_reviewing:
+        user.press("Delete")
     user.scroll_to(A)
     camera.caption = ""
     camera.hold(2200)

@@ -145,7 +145,8 @@ class Tool:
             self._review = None
             return "Suggestions put away."
         doomed, self._doomed = self._doomed, None
-        if doomed and self.editor.lesion(doomed.point).dice(doomed.lesion) == 1:
+        aim = self._pointer.point if self._pointer and self.editor.holds(self._pointer.point) else None
+        if doomed and self.editor.lesion(aim or doomed.point).dice(doomed.lesion) == 1:
             self.editor.delete(doomed.point)
             return "Lesion deleted."
         if not (found := self._section()):

@@ -2,14 +2,16 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tsshapeseg.editing.canvas import Allowed
 from tsshapeseg.editing.log import Setup
 from tsshapeseg.errors import InputError
 from tsshapeseg.segmenter import Segmenter
 from tsshapeseg.settings import Settings
-from tsshapeseg.trace import Trace
+
+if TYPE_CHECKING:  # the first outline should not wait for it
+    from tsshapeseg.trace import Trace
 
 Point = tuple[float, ...]
 
@@ -37,9 +39,9 @@ class Tracing:
 
     setup: Setup
     limits: Hashable
-    trace: Trace
+    trace: "Trace"
     actions: tuple[tuple[Any, ...], ...] = ()
-    alternatives: tuple[Trace, ...] = ()  # kept while the reader cycles through them
+    alternatives: tuple["Trace", ...] = ()  # kept while the reader cycles through them
 
     ACTIONS = ("stroke", "anchor", "steer", "run", "drop", "paint", "alternative", "adjust")
 
@@ -53,7 +55,7 @@ class Tracing:
         """Turns a trace of one point into a short stroke, which gives the first run its direction."""
         trace, towards = self.trace, rounded(towards)
         ends = (trace.view.xy_of(point) for point in (trace.points[0], towards))
-        begun = Trace.begin(trace.view, trace.evidence, trace.settings, trace.seed, *ends)
+        begun = trace.begin(trace.view, trace.evidence, trace.settings, trace.seed, *ends)
         return self._then(begun, "stroke", towards)
 
     def anchor(self, point: Point) -> "Tracing":
@@ -90,5 +92,5 @@ class Tracing:
         changes = {name: value for name, value in settings.as_dict().items() if value != was[name]}
         return self.adjust(changes) if changes else self
 
-    def _then(self, trace: Trace, *action: Any) -> "Tracing":
+    def _then(self, trace: "Trace", *action: Any) -> "Tracing":
         return Tracing(self.setup, self.limits, trace, (*self.actions, action))
