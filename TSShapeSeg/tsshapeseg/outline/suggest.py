@@ -13,14 +13,15 @@ from tsshapeseg.errors import InputError, Progress
 from tsshapeseg.evidence.learned import LearnedEvidence
 from tsshapeseg.evidence.prompts import Belief, Example, match_question, wide_window
 from tsshapeseg.geometry import Region, Slice
-from tsshapeseg.geometry.region import deepest, pieces
+from tsshapeseg.geometry.region import Box, corner_of, deepest, pieces
 
 MOST_BLOCKS = 1_200_000
 MOST_CHECKED = 260
-LEAST_SCORE = 0.1
+LEAST_SCORE = 0.5
 SURROUND_VOXELS = 3
 APART_MM = 5.0  # spots nearer than this are checked once
-SAME_LESION_MM = 25.0  # connected spots nearer than this are suggested once
+SAME_LESION_MM = 25.0  # and so are spots nearer than this, if tissue nearly as bright joins them
+JOINED_SHARE = 0.6
 
 
 @dataclass(frozen=True)
@@ -56,13 +57,8 @@ def suggest(view: Slice, evidence: LearnedEvidence, accepted: Region, progress: 
         scores.append(score)
         sizes.append(size)
     progress(1.0)
-    joined = ndimage.label(likeness > 0.6)[0][tuple(spots.T)]
-    kept: list[int] = []
-    for at in np.argsort(-np.array(scores) * np.array(sizes) ** 0.3):
-        near = np.linalg.norm((spots[kept] - spots[at]) * block * spacing, axis=1) < SAME_LESION_MM
-        if scores[at] >= LEAST_SCORE and not (joined[at] and (joined[kept][near] == joined[at]).any()):
-            kept.append(at)
-    return [Suggestion(tuple(points[at].tolist()), scores[at]) for at in kept]
+    order = np.argsort(-np.array(scores) * np.array(sizes) ** 0.2)
+    return [Suggestion(tuple(points[at].tolist()), scores[at]) for at in order if scores[at] >= LEAST_SCORE]
 
 
 def _levels(voxels: np.ndarray, lesions: list[Region]) -> tuple[float, float]:
@@ -106,14 +102,22 @@ def _spots(likeness: np.ndarray, taken: np.ndarray, block_mm: np.ndarray) -> np.
     peaks = np.argwhere((bright == ndimage.maximum_filter(bright, 3)) & (likeness > 0.35) & ~taken)
     foreign = ndimage.uniform_filter(np.clip(-likeness - 0.5, 0, 1), 7)
     peaks = peaks[np.argsort(-(bright - 2 * foreign)[tuple(peaks.T)])]
-    free, reach, spots = np.ones(likeness.shape, bool), (APART_MM // block_mm).astype(int), []
+    free, spots = np.ones(likeness.shape, bool), []
     for peak in peaks:
         if free[tuple(peak)]:
-            free[tuple(map(slice, np.maximum(peak - reach, 0), peak + reach + 1))] = False
+            free[_round(peak, APART_MM, block_mm)] = False
+            box = _round(peak, SAME_LESION_MM, block_mm)
+            joined, _ = ndimage.label(likeness[box] > JOINED_SHARE * min(likeness[tuple(peak)], 1.3))
+            free[box] &= joined != joined[tuple(peak - corner_of(box))]
             spots.append(peak)
             if len(spots) == MOST_CHECKED:
                 break
     return np.array(spots, int).reshape(-1, 3)
+
+
+def _round(spot: np.ndarray, reach_mm: float, block_mm: np.ndarray) -> Box:
+    reach = (reach_mm // block_mm).astype(int)
+    return tuple(map(slice, np.maximum(spot - reach, 0), spot + reach + 1))
 
 
 def _example(view: Slice, lesions: list[Region]) -> Example:
