@@ -96,9 +96,11 @@ def reading(timed, user):
         timed("Rendering alone", user.view._render)
 
     logic, segments = user.editor._logic, desk().ledger(user.segmentation).segments
-    for step in range(REPEATS):
-        point = moved(B, k=step - 3)
-        aimed("Click, with no hover before it", point, "LeftButtonPress")
+    for step in range(2 * REPEATS):
+        point = moved(B, step % 2, 0, step // 2 - 3)
+        user.send("MouseMove" if step % 2 else "Leave", point)
+        name = "Click, after hovering there" if step % 2 else "Click, with no hover before it"
+        timed(name, user.view._send, "LeftButtonPress", user.xy)
         timed("The lesion table, after a click", slicer.app.processEvents)
         user.send("LeftButtonRelease")
         section = user.effect.session.tool.editor.last.contour.region

@@ -9,6 +9,7 @@ from tsshapeseg.geometry import Grid, Region, Volume
 from tsshapeseg.settings import PRESETS
 from tsshapeseg.training.augment import like_t2, rescanned
 from tsshapeseg.training.render import body, brain
+from tsshapeseg.training.render.pattern import pattern
 from tsshapeseg.training.scans import LabelledScan
 
 Maker = Callable[[np.random.Generator], LabelledScan]
@@ -35,7 +36,8 @@ class Curriculum:
             return make
 
         mix: list[tuple[float, str, Maker]] = [
-            (17, "general", body.anything),
+            (15, "general", body.anything),
+            (9, "general", pattern),
             (2 if self.lungs else 6, "general", body.lung),
             (21, "liver-tumour", body.liver),
             (25, "brain-tumour", lambda rng: brain.glioma(rng, self.flair)),
@@ -48,7 +50,7 @@ class Curriculum:
         ]
         shares = np.array([share for share, _, _ in mix], float)
         _, preset, make = mix[rng.choice(len(mix), p=shares / shares.sum())]
-        if make is body.anything and rng.random() < 0.2:
+        if rng.random() < {body.anything: 0.2, pattern: 0.7}.get(make, 0):
             preset = rng.choice(PRESETS)  # so that a preset still works on a scan that it was not made for
         elif rng.random() < FOR_GENERAL:
             preset = "general"
