@@ -17,7 +17,7 @@ from tsshapeseg.evidence.learned import LearnedEvidence
 from tsshapeseg.evidence.prompts import NO_POINTS
 from tsshapeseg.evidence.texture import TextureEvidence, TextureSvm
 from tsshapeseg.files.sources import as_frames, as_volume
-from tsshapeseg.geometry import Contour, Plane, Region, Slice, Volume
+from tsshapeseg.geometry import Contour, Plane, Region, Slice
 from tsshapeseg.outline.outliner import Outliner
 from tsshapeseg.presets import Preset, load_preset
 from tsshapeseg.propagate.level_set import LevelSetStep, Terms

@@ -9,10 +9,10 @@ import unittest
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 
+import slicer
 import vtk
 from PySide6 import QtCore, QtWidgets
 
-import slicer
 from slicer_host import editor, widgets
 from slicer_host.strict import Wrapped, faults, guarded, stored
 from slicer_host.views import qMRMLSliceWidget

@@ -5,9 +5,9 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import slicer
 from vtk.util.numpy_support import vtk_to_numpy
 
-import slicer
 from tsshapeseg.geometry import Plane, Region
 from tsshapeseg.geometry.polygon import region_loops, resample
 from tsshapeseg.geometry.region import pieces

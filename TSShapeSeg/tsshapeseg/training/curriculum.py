@@ -14,6 +14,7 @@ from tsshapeseg.training.scans import LabelledScan
 
 Maker = Callable[[np.random.Generator], LabelledScan]
 FOR_GENERAL = 0.3  # of each kind's scans
+FOR_ANY_PRESET: dict[Maker, float] = {body.anything: 0.2, pattern: 0.7}
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Curriculum:
         ]
         shares = np.array([share for share, _, _ in mix], float)
         _, preset, make = mix[rng.choice(len(mix), p=shares / shares.sum())]
-        if rng.random() < {body.anything: 0.2, pattern: 0.7}.get(make, 0):
+        if rng.random() < FOR_ANY_PRESET.get(make, 0):
             preset = rng.choice(PRESETS)  # so that a preset still works on a scan that it was not made for
         elif rng.random() < FOR_GENERAL:
             preset = "general"
