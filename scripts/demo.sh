@@ -3,6 +3,6 @@
 set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 
-python_packages
+python_packages .venv "${PYTHON:-python3}"
 cd "$root"
-tsshapeseg demo --overwrite
+.venv/bin/tsshapeseg demo --overwrite

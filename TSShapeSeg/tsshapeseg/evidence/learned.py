@@ -17,7 +17,6 @@ from tsshapeseg.evidence.prompts import (
     Belief,
     Dialogue,
     Question,
-    Result,
     Task,
     close_window,
     corners,
@@ -109,7 +108,7 @@ class LearnedEvidence:
         turn = (down < 0, across < 0, abs(down) > abs(across))
         return unturned(forward(self.ops, turned(channels, turn)[None], conditions[None, None, None])[0, ..., 0], turn)
 
-    def converse(self, dialogue: Dialogue[Result]) -> Result:
+    def converse[Result](self, dialogue: Dialogue[Result]) -> Result:
         try:
             question = next(dialogue)
             while True:

@@ -7,7 +7,6 @@ from collections.abc import Generator
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 from scipy import ndimage
@@ -141,8 +140,7 @@ class Question:
         return np.moveaxis(channels, 0, -1), np.clip(conditions, -2.5, 2.5)
 
 
-Result = TypeVar("Result")
-Dialogue = Generator[Question, np.ndarray, Result]
+type Dialogue[Result] = Generator[Question, np.ndarray, Result]
 """Yields questions and is sent each answer's log odds. Prediction and training run the very same dialogues."""
 
 

@@ -4,7 +4,6 @@ Each question is built on the network's own last answer, so it learns to recover
 """
 
 from collections.abc import Generator, Sequence
-from typing import TypeVar
 
 import numpy as np
 from scipy import ndimage
@@ -30,7 +29,6 @@ from tsshapeseg.training.reader import boundary_errors, click_inside, true_bound
 from tsshapeseg.training.scans import LabelledScan
 
 Lesson = Generator[tuple[Question, Region], np.ndarray, None]
-Item = TypeVar("Item")
 LONGEST_RUN = 8
 FEWEST_CLICKED_PIXELS = 4
 
@@ -41,7 +39,7 @@ def lesson(scan: LabelledScan, axis: int, rng: np.random.Generator) -> Lesson:
     return teach(scan, lesion, axis, rng)
 
 
-def _pick(items: Sequence[Item], weights: np.ndarray, rng: np.random.Generator) -> Item:
+def _pick[Item](items: Sequence[Item], weights: np.ndarray, rng: np.random.Generator) -> Item:
     return items[int(np.searchsorted(np.cumsum(weights), rng.random() * weights.sum()))]
 
 
