@@ -48,8 +48,14 @@ def test_the_whole_curriculum_runs_and_the_loss_falls():
     rng = np.random.default_rng(0)
     real = [brain.plaques(rng, ()) for _ in range(2)]
     source = Curriculum([Region.of(real[0].mask)], real, real, real, real)
-    losses = [loss for _, loss in learn(initial_weights(rng), source, [2e-3] * 24, with_numpy, rng, batch=6, pool=12)]
-    assert np.mean(losses[-6:]) < 0.7 * np.mean(losses[:3])
+
+    def late_loss(rate):
+        rng = np.random.default_rng(1)
+        steps = learn(initial_weights(rng), source, [rate] * 24, with_numpy, rng, batch=6, pool=12)
+        return np.mean([loss for _, loss in steps][12:])
+
+    # Lessons differ in difficulty, so the control is the same course with no learning.
+    assert late_loss(2e-3) < 0.8 * late_loss(0)
 
 
 def test_a_fold_holds_nothing_of_the_patients_that_it_leaves_out():

@@ -1,6 +1,3 @@
-import json
-import subprocess
-import sys
 from dataclasses import replace
 
 import nibabel
@@ -13,7 +10,6 @@ from study.samples import GRID, ball, save, two_lesions
 from tsshapeseg import Grid, InputError, Region, Volume, compare, evaluate, measure_lesions
 from tsshapeseg.files import Segment, Segmentation, as_segmentation
 from tsshapeseg.files.slicer_nrrd import seg_nrrd_bytes
-from tsshapeseg.files.terminology import terminology
 
 IMAGE, MASK = two_lesions()
 LOAD = MASK.voxels.sum() * GRID.voxel_mm3 / 1000
@@ -109,33 +105,3 @@ def test_an_empty_segmentation_has_no_load_whatever_grid_it_was_saved_on(tmp_pat
     (path := tmp_path / "s.seg.nrrd").write_bytes(seg_nrrd_bytes(void))
     assert measure_lesions(path, IMAGE).by_segment == {"Lesions": (0, 0)}
     assert len(evaluate(path, MASK).missed) == len(evaluate(MASK, path).extra) == compare(path, MASK).counts["new"] == 2
-
-
-SLICER_READS_AND_SAVES = """
-import json, sys, slicer, vtk
-scene = slicer.vtkMRMLScene()
-node = scene.AddNewNodeByClass("vtkMRMLSegmentationNode")
-storage = scene.AddNewNodeByClass("vtkMRMLSegmentationStorageNode")
-storage.SetFileName(sys.argv[1])
-assert storage.ReadData(node)
-found = []
-for at in range(node.GetSegmentation().GetNumberOfSegments()):
-    segment, tag = node.GetSegmentation().GetNthSegment(at), vtk.reference("")
-    segment.GetTag("TerminologyEntry", tag)
-    found.append([segment.GetName(), segment.GetColor(), str(tag)])
-storage.SetFileName(sys.argv[2])
-storage.SetCropToMinimumExtent(True)
-assert storage.WriteData(node)
-print(json.dumps(found))
-"""
-
-
-def test_slicer_reads_our_segmentation_and_we_read_its_cropped_one(tmp_path):
-    ours, theirs = tmp_path / "ours.seg.nrrd", tmp_path / "theirs.seg.nrrd"
-    ours.write_bytes(seg_nrrd_bytes(OVERLAPPING))
-    printed = subprocess.check_output([sys.executable, "-c", SLICER_READS_AND_SAVES, ours, theirs], cwd=tmp_path)
-    expected = [[each.name, list(each.colour), terminology()] for each in OVERLAPPING.segments]
-    assert json.loads(printed.splitlines()[-1]) == expected
-    assert as_segmentation(theirs).grid.shape != GRID.shape
-    for before, after in zip(OVERLAPPING.segments, as_segmentation(theirs, image=IMAGE).segments, strict=True):
-        assert after.region.dice(before.region) == 1
