@@ -49,13 +49,14 @@ def test_the_whole_curriculum_runs_and_the_loss_falls():
     real = [brain.plaques(rng, ()) for _ in range(2)]
     source = Curriculum([Region.of(real[0].mask)], real, real, real, real)
 
-    def late_loss(rate):
-        rng = np.random.default_rng(1)
-        steps = learn(initial_weights(rng), source, [rate] * 24, with_numpy, rng, batch=6, pool=12)
-        return np.mean([loss for _, loss in steps][12:])
+    def examined(weights):
+        """Lessons differ in difficulty, so both exams ask the same opening questions."""
+        return next(learn(weights, source, [0], with_numpy, np.random.default_rng(1), batch=24, pool=12))[1]
 
-    # Lessons differ in difficulty, so the control is the same course with no learning.
-    assert late_loss(2e-3) < 0.8 * late_loss(0)
+    blank = initial_weights(rng)
+    before = examined(blank)
+    *_, (learned, _) = learn(blank, source, [2e-3] * 24, with_numpy, rng, batch=6, pool=12)
+    assert examined(learned) < 0.9 * before
 
 
 def test_a_fold_holds_nothing_of_the_patients_that_it_leaves_out():
