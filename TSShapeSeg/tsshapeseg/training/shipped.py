@@ -20,7 +20,7 @@ from tsshapeseg.training.render import body, brain
 from tsshapeseg.training.scans import LabelledScan, read_scans
 from tsshapeseg.training.school import learn
 
-FIRST_STEPS, LAST_STEPS, FOLD_STEPS, BATCH, RATE = 7_250, 16_000, 2_500, 48, 3e-3
+FIRST_STEPS, LAST_STEPS, FOLD_STEPS, BATCH, RATE = 7_500, 14_000, 2_500, 48, 3e-3
 FOLDS = 3
 # These patients are in the scored folders too. Leaving them out here lets those folders measure accuracy.
 ALSO_SCORED = {"patient07", "patient19", "patient26", "SC-HF-I-01", "SC-HF-I-02", "SC-HF-I-04"}
