@@ -1,4 +1,4 @@
-"""The network's operations on PyTorch in bfloat16. Only the long training of the shipped presets uses this."""
+"""The network's operations on PyTorch. Only the long training of the shipped presets uses this."""
 
 import numpy as np
 import torch
@@ -6,6 +6,10 @@ from torch.nn import functional
 
 from tsshapeseg.evidence.network import LAYERS, Weights, forward
 from tsshapeseg.training.gradients import Backward, Gradients
+
+# bfloat16 is the faster where the processor has it, and many times slower where it is emulated.
+_HAS_BFLOAT16 = any(has for name, has in torch.cpu.get_capabilities().items() if "bf16" in name)
+PRECISION = torch.bfloat16 if _HAS_BFLOAT16 else torch.float32
 
 
 class _TorchOps:
@@ -29,7 +33,7 @@ class _TorchOps:
 
 def with_torch(weights: Weights, channels: np.ndarray, conditions: np.ndarray) -> tuple[np.ndarray, Backward]:
     ops = _TorchOps(weights)
-    inputs = (torch.from_numpy(array).bfloat16().permute(0, 3, 1, 2) for array in (channels, conditions))
+    inputs = (torch.from_numpy(array).to(PRECISION).permute(0, 3, 1, 2) for array in (channels, conditions))
     output = forward(ops, *inputs).permute(0, 2, 3, 1).float()
 
     def backward(slope: np.ndarray) -> Gradients:
