@@ -70,7 +70,7 @@ class Region:
     def within(self, box: Box) -> np.ndarray:
         """A new bool array of what this region holds in any box."""
         start, stop = np.array([(side.start, side.stop) for side in box]).T
-        result = np.zeros(stop - start, bool)
+        result = np.zeros(tuple(stop - start), bool)
         low, high = np.maximum(start, self.origin), np.minimum(stop, self.end)
         if (low < high).all():
             source = tuple(map(slice, low - self.origin, high - self.origin))

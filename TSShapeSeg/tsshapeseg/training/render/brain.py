@@ -84,7 +84,7 @@ def plaques(rng: np.random.Generator, shapes: Sequence[Region], hosts: Sequence[
     canvas = brain.canvas
     depth = np.full(canvas.shape, -4, np.float32)
     if shapes:
-        patient = np.pad(shapes[int(rng.integers(len(shapes)))].mask, 2).transpose(rng.permutation(3))
+        patient = np.pad(shapes[int(rng.integers(len(shapes)))].mask, 2).transpose(rng.permutation(3).tolist())
         centre = np.unravel_index(rng.choice(np.flatnonzero(patient)), patient.shape)
         matrices = [
             blur_matrix(middle + (np.arange(count) - count / 2) * spacing / zoom, size, max(0.55, 0.3 * spacing / zoom))
@@ -121,7 +121,7 @@ def glioma(rng: np.random.Generator, hosts: Sequence[LabelledScan]) -> LabelledS
     if hosts and contrast != "t2" and rng.random() < 0.7:
         brain = real_brain(rng, hosts[int(rng.integers(len(hosts)))], contrast)
     else:
-        brain = rendered_brain(Canvas.random(rng, 124, rng.choice([1, 1, 1, 1, 2, 4])), contrast)
+        brain = rendered_brain(Canvas.random(rng, 124, int(rng.choice([1, 1, 1, 1, 2, 4]))), contrast)
     canvas, mask = brain.canvas, np.zeros(brain.image.shape, bool)
     within = (brain.image > 0) & (canvas.blur(brain.tissue, 3) > 0.3)
     if contrast == "t1":
