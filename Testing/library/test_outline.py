@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 
 from library.solids import MIDDLE, SHAPE, ball, scan_of, slices_of
 from tsshapeseg import Contour, Grid, InputError, Plane, Region, Segmenter, Settings, Volume
+from tsshapeseg.evidence.learned import find
+from tsshapeseg.evidence.prompts import RADIUS
 from tsshapeseg.geometry.polygon import nearest_edge
 from tsshapeseg.geometry.region import pieces
 from tsshapeseg.training.phantom import phantom
@@ -34,6 +36,14 @@ def test_a_click_outlines_a_ball_on_any_axis(axis, contrast, spacing):
 def test_the_size_need_not_be_known(radius):
     depth = ball(radius=radius)
     assert Segmenter(scan_of(depth)).outline(MIDDLE).section.dice(truth(depth)) > 0.8
+
+
+@pytest.mark.parametrize(("log_odds", "least", "most"), [(5.0, 100, 400), (1.0, 10, 60)])
+def test_only_a_sure_first_look_is_believed_far_from_the_click(log_odds, least, most):
+    dialogue = find(Segmenter(SCAN).view(Plane(2, MIDDLE[2])), np.array(MIDDLE[:2], float))
+    next(dialogue)
+    second_look = dialogue.send(np.where(RADIUS < 0.8, log_odds, -8).astype(np.float32))
+    assert least < np.ptp(second_look.window.xs) < most
 
 
 def test_an_outline_need_not_be_star_shaped():

@@ -29,6 +29,7 @@ from tsshapeseg.geometry import Region, Slice, Window
 MOST_LOOKS = 4
 SETTLED_ZOOM = 1.25
 BESIDE_PIXELS = 2.0
+HESITANT_CHANCE, SURE_CHANCE, RIM_LOG_ODDS = 0.82, 0.92, 6.0
 Turn = tuple[bool, ...]
 TURNS: list[Turn] = list(product((False, True), repeat=3))
 _SQUARED_GAPS = np.subtract.outer(np.arange(CELLS), np.arange(CELLS)) ** 2
@@ -48,7 +49,15 @@ def unturned(cells: np.ndarray, turn: Turn) -> np.ndarray:
 def find(view: Slice, click: np.ndarray) -> Dialogue[Belief]:
     window = wide_window(view, click)
     inside = yield Question(Task.FIND, view, window, click)
-    return (yield from refine(view, click, NO_POINTS, Belief.at(window, inside, click), least=2))
+    return (yield from refine(view, click, NO_POINTS, _first_guess(window, inside, click), least=2))
+
+
+def _first_guess(window: Window, inside: np.ndarray, click: np.ndarray) -> Belief:
+    """A hesitant answer is drawn in to the click. Later looks would confirm it, even where it is the whole brain."""
+    belief = Belief.at(window, inside, click)
+    areas = np.outer(np.gradient(window.ys), np.gradient(window.xs)) * belief.likely
+    hesitancy = np.interp(np.average(belief.chance, weights=areas), (HESITANT_CHANCE, SURE_CHANCE), (1, 0))
+    return Belief.at(window, inside - np.float32(hesitancy * RIM_LOG_ODDS) * RADIUS**2, click)
 
 
 def refine(
