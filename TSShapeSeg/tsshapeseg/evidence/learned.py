@@ -55,8 +55,8 @@ def find(view: Slice, click: np.ndarray) -> Dialogue[Belief]:
 def _first_guess(window: Window, inside: np.ndarray, click: np.ndarray) -> Belief:
     """A hesitant answer is drawn in to the click. Later looks would confirm it, even where it is the whole brain."""
     belief = Belief.at(window, inside, click)
-    areas = np.outer(np.gradient(window.ys), np.gradient(window.xs)) * belief.likely
-    hesitancy = np.interp(np.average(belief.chance, weights=areas), (HESITANT_CHANCE, SURE_CHANCE), (1, 0))
+    mean_chance = np.average(belief.chance, weights=belief.likely_areas())
+    hesitancy = np.interp(mean_chance, (HESITANT_CHANCE, SURE_CHANCE), (1, 0))
     return Belief.at(window, inside - np.float32(hesitancy * RIM_LOG_ODDS) * RADIUS**2, click)
 
 

@@ -64,6 +64,10 @@ class Belief:
     def likely(self) -> np.ndarray:
         return self.chance >= min(0.5, 0.7 * self.chance.max())
 
+    def likely_areas(self) -> np.ndarray:
+        """The area in pixels of each likely cell, and zero elsewhere. A wide window's cells differ in size."""
+        return np.outer(np.gradient(self.window.ys), np.gradient(self.window.xs)) * self.likely
+
     def corners(self) -> np.ndarray:
         """The box round the likely cells, as two xy points."""
         columns, rows = (np.flatnonzero(self.likely.any(axis=axis)) for axis in (0, 1))

@@ -136,5 +136,4 @@ def _match(view: Slice, evidence: LearnedEvidence, point: np.ndarray, example: E
     question = match_question(view, xy, example)
     window = question.window
     belief = Belief.at(window, evidence.answer(question), xy)
-    area = np.gradient(window.ys) @ belief.likely @ np.gradient(window.xs)
-    return float(window.lookup(belief.chance, xy)), float(area)
+    return float(window.lookup(belief.chance, xy)), float(belief.likely_areas().sum())
